@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund
+
+.PHONY: build test test-hosts bench wheel
+
+build: .venv/.installed
+	$(BIN)/python build.py
+
+test: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n auto -m "not hosts"
+
+test-hosts: .venv/.installed .hosts/.installed
+	$(BIN)/pytest -m hosts
+
+bench: .venv/.installed .peers/.installed
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# `python -m build` would run build.py, and the default output folder holds the bundles.
+wheel: .venv/.installed
+	$(BIN)/pyproject-build --outdir wheelhouse
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
+
+.hosts/.installed: tests/hosts/package.json
+	mkdir -p .hosts
+	cp $< .hosts/
+	$(NPM_INSTALL) --prefix .hosts
+	touch $@
+
+.peers/.installed:
+	$(NPM_INSTALL) --prefix .peers @orchid-labs/pluxx@0.1.45
+	touch $@

@@ -1,0 +1,39 @@
+"""Small helpers that tests of every part share."""
+
+import subprocess
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parents[1]
+
+
+def write_tree(root, files):
+    """Create `files`, a mapping of relative path to text or bytes, and return `root`."""
+    for name, content in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
+def read_tree(root):
+    """Every file below `root`, outside `.git`, as relative path -> (bytes, executable)."""
+    return {
+        path.relative_to(root).as_posix(): (path.read_bytes(), bool(path.stat().st_mode & 0o100))
+        for path in sorted(root.rglob("*"))
+        if path.is_file() and ".git" not in path.relative_to(root).parts
+    }
+
+
+def git(folder, *arguments):
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def make_repository(root, files=None):
+    """A repository on branch `main` with `files` in its one commit."""
+    write_tree(root, files or {"README.md": "A project.\n"})
+    git(root, "init", "--quiet", "--initial-branch=main")
+    git(root, "add", "--all")
+    git(root, "commit", "--quiet", "--message=Start")
+    return root

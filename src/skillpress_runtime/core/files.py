@@ -1,0 +1,106 @@
+"""Reading, writing and locking files so that a crash leaves nothing half done. Light."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from skillpress_runtime.core.errors import Refusal
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A file's text without BOM, with `\\n` line ends; empty where there is no such file."""
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.read().removeprefix("\ufeff")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes, mode: int = 0o666) -> None:
+    """Replace a file in one step, making its folder if need be.
+
+    An existing file keeps its permissions; a new one gets `mode`, less the umask. A symlink
+    at `path` is replaced, not followed.
+    """
+    data = content.encode("utf-8", "surrogateescape") if isinstance(content, str) else content
+    folder, name = os.path.split(os.path.abspath(path))
+    os.makedirs(folder, exist_ok=True)
+    draft = os.path.join(folder, f"{name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda file, flags: os.open(file, flags, mode)) as file:
+            if os.path.exists(path):
+                os.chmod(draft, os.stat(path).st_mode & 0o777)
+            file.write(data)
+        os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)
+
+
+def is_inside(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it. Both are absolute and resolved."""
+    return os.path.normcase(os.path.join(path, "")).startswith(
+        os.path.normcase(os.path.join(folder, ""))
+    )
+
+
+class FileLock:
+    """`with FileLock(path):` excludes other processes and threads. It is not reentrant.
+
+    The system releases it when its holder dies. After `timeout` seconds of waiting it raises
+    `Busy`; a timeout of 0 only tries. A child that inherits `descriptor` keeps the lock held
+    if we are killed before the child ends.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], timeout: float = 600) -> None:
+        self.path = os.fspath(path)
+        self.timeout = timeout
+
+    def __enter__(self) -> FileLock:
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
+        started = time.monotonic()
+        while not _try_lock(self.descriptor):
+            waited = time.monotonic() - started
+            if waited >= self.timeout:
+                os.close(self.descriptor)
+                raise Busy(f"Another process holds {self.path}. Try again when it has finished.")
+            time.sleep(min(0.002 + waited / 20, 0.1))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _unlock(self.descriptor)
+        os.close(self.descriptor)
+
+
+class Busy(Refusal):
+    """A lock stayed taken for as long as the caller would wait."""
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _try_lock(descriptor: int) -> bool:
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except PermissionError:
+            return False
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _try_lock(descriptor: int) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def _unlock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)

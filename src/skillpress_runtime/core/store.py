@@ -1,0 +1,63 @@
+"""SQLite files with a schema version and explicit transactions. Costs only `sqlite3`."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from skillpress_runtime.core.errors import Refusal
+
+
+@contextmanager
+def open_store(
+    path: str | os.PathLike[str], schema: Sequence[str], version: int, timeout: float = 30
+) -> Iterator[sqlite3.Connection]:
+    """Open the store at `path` for one thread, creating it from the statements in `schema`.
+
+    Rows are `sqlite3.Row`. Each statement commits by itself unless it is in a `transaction`.
+    A store of another version, a damaged one, and one that stays locked for `timeout` seconds
+    all raise `Refusal`, also from within the `with` block.
+    """
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout, isolation_level=None)) as store:
+            store.row_factory = sqlite3.Row
+            store.execute("PRAGMA foreign_keys = ON")
+            found = _version_of(store) or _create(store, schema, version)
+            if found != version:
+                raise Refusal(
+                    f"{path} has format {found}, and this version of the plugin reads format "
+                    f"{version}. Update the plugin."
+                )
+            yield store
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise  # a fault in the caller's SQL, not in the file
+    except sqlite3.DatabaseError as error:
+        advice = (
+            "Try again in a moment."
+            if "locked" in str(error)
+            else "Check that it can be written; if it is damaged, move it aside to start afresh."
+        )
+        raise Refusal(f"Cannot use {path}: {error}. {advice}") from error
+
+
+@contextmanager
+def transaction(store: sqlite3.Connection) -> Iterator[None]:
+    """All or nothing. It takes the write lock first, so what it reads stays true until it ends."""
+    store.execute("BEGIN IMMEDIATE")
+    with store:
+        yield
+
+
+def _version_of(store: sqlite3.Connection) -> int:
+    return int(store.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _create(store: sqlite3.Connection, schema: Sequence[str], version: int) -> int:
+    with transaction(store):
+        if not _version_of(store):  # another process may have got here first
+            for statement in (*schema, f"PRAGMA user_version = {version:d}"):
+                store.execute(statement)
+        return _version_of(store)

@@ -1,0 +1,114 @@
+import os
+import sys
+
+import pytest
+
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.evidence import run_check, tree_hash
+from tests.support import git, make_repository, write_tree
+
+
+@pytest.fixture
+def root(tmp_path):
+    files = {"app.py": "one\n", "docs/a.md": "a\n", ".gitignore": "*.log\n"}
+    return make_repository(tmp_path / "project", files)
+
+
+EDITS = {
+    "content of the same size": lambda root: (root / "app.py").write_text("two\n"),
+    "new file": lambda root: write_tree(root, {"new/deep/file": ""}),
+    "awkward name": lambda root: write_tree(root, {'"新 \\file\t\n\r': "x"}),
+    "deletion": lambda root: (root / "app.py").unlink(),
+    "rename": lambda root: (root / "app.py").rename(root / "main.py"),
+    "executable bit": lambda root: (root / "app.py").chmod(0o755),
+    "dangling link": lambda root: (root / "link").symlink_to("nowhere"),
+    "file becomes folder": lambda root: (
+        (root / "app.py").unlink(),
+        write_tree(root, {"app.py/x": "one\n"}),
+    ),
+    "nested repository": lambda root: make_repository(root / "vendor"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_changes_the_hash_and_committing_it_does_not(root, edit):
+    before = tree_hash(str(root))
+    EDITS[edit](root)
+    edited = tree_hash(str(root))
+    git(root, "add", "--all")
+    staged = tree_hash(str(root))
+    git(root, "commit", "--message=Edit")
+    assert before != edited == staged == tree_hash(str(root))
+
+
+@pytest.mark.parametrize("setting", ["core.autocrlf=true", "core.fileMode=false"])
+def test_committing_keeps_the_hash_where_git_converts_files(root, setting):
+    git(root, "config", *setting.split("="))
+    write_tree(root, {"run.sh": "a\r\nb\r\n"})
+    (root / "run.sh").chmod(0o755)
+    edited = tree_hash(str(root))
+    git(root, "add", "--all")
+    assert tree_hash(str(root)) == edited
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_seen(root, flag):
+    before = tree_hash(str(root))
+    git(root, "update-index", flag, "app.py")
+    assert tree_hash(str(root)) == before
+    (root / "app.py").write_text("other\n")
+    assert tree_hash(str(root)) != before
+
+
+def test_an_edit_inside_a_submodule_is_seen(root):
+    make_repository(root / "vendor")
+    git(root, "add", "vendor")
+    before = tree_hash(str(root))
+    (root / "vendor/README.md").write_text("Edited.\n")
+    assert tree_hash(str(root)) != before
+
+
+def test_ignored_touched_and_excluded_files_do_not_count(root):
+    before = tree_hash(str(root), without=["docs"])
+    write_tree(root, {"run.log": "x", "docs/a.md": "b\n", "docs/new.md": ""})
+    os.utime(root / "app.py", (1, 1))
+    assert tree_hash(str(root / "docs"), without=["docs/"]) == before
+    write_tree(root, {"docs2/a.md": ""})
+    assert tree_hash(str(root), without=["docs"]) != before
+
+
+def test_nothing_is_written_in_the_git_dir(root):
+    def git_dir():
+        return {path: path.stat().st_mtime_ns for path in [root / ".git", *root.glob(".git/**/*")]}
+
+    write_tree(root, {"app.py": "two\n", "new": "x"})
+    os.utime(root / "docs/a.md", (1, 1))
+    before = git_dir()
+    tree_hash(str(root))
+    assert git_dir() == before
+
+
+def test_a_check_is_bound_to_the_tree(root, capfd):
+    evidence = run_check([sys.executable, "-c", "print('ran')"], str(root / "docs"))
+    assert evidence.passed
+    assert (evidence.root, evidence.tree) == (str(root), tree_hash(str(root)))
+    assert capfd.readouterr() == ("", "ran\n")
+
+
+@pytest.mark.parametrize(("line", "status"), [("true && exit 3", 3), ("kill -9 $$", 137)])
+def test_a_failing_check_keeps_its_status(root, line, status):
+    evidence = run_check([line], str(root))
+    assert (evidence.command, evidence.status, evidence.passed) == (line, status, False)
+
+
+def test_a_check_that_changes_the_tree_names_the_files_and_does_not_pass(root):
+    evidence = run_check(["echo two > app.py"], str(root))
+    assert (evidence.status, evidence.passed) == (0, False)
+    assert "app.py" in evidence.verdict
+    assert run_check(["echo two > app.py"], str(root)).passed
+
+
+@pytest.mark.parametrize("command", [["no-such-program", "x"], [" "]])
+def test_a_command_that_cannot_start_is_refused(root, command):
+    with pytest.raises(Refusal, match=r"Cannot run|empty"):
+        run_check(command, str(root))

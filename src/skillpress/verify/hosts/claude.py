@@ -1,0 +1,67 @@
+"""Claude Code, driven through its stream of JSON messages."""
+
+from functools import partial
+from pathlib import Path
+
+from skillpress.verify.hosts.base import DUMMY_KEY, Driver
+from skillpress.verify.rig import wire
+from skillpress.verify.rig.channels import JsonLines
+from skillpress.verify.rig.script import Call, Json, Mcp
+
+
+class Claude(Driver[JsonLines]):
+    name = "claude"
+    wire = wire.MESSAGES
+    summary_request = "CRITICAL: Respond with TEXT ONLY"
+
+    def _configure(self) -> None:
+        self.sandbox.env |= {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+        }
+
+    def install(self, source: Path | str, *plugins: str, ref: str | None = None) -> None:
+        self.cli("plugin", "marketplace", "add", f"{source}#{ref}" if ref else source)
+        marketplace = self._marketplace_name(source, ref, ".claude-plugin")
+        for plugin in plugins:
+            self.cli("plugin", "install", f"{plugin}@{marketplace}")
+
+    def _launch(self, resume: bool) -> JsonLines:
+        flags = ["--print", "--verbose", "--permission-prompt-tool=stdio"]
+        flags += ["--input-format=stream-json", "--output-format=stream-json"]
+        flags += ["--permission-mode=default", *(["--continue"] if resume else [])]
+        return JsonLines(self.sandbox, [self.executable, *flags])
+
+    def _greet(self, session: JsonLines, resume: bool) -> None:
+        """Claude Code reads its input when it is ready."""
+
+    def _send(self, session: JsonLines, text: str) -> None:
+        session.send({"type": "user", "message": {"role": "user", "content": text}})
+        session.until("the end of the turn", partial(self._ends_turn, session))
+
+    @staticmethod
+    def _ends_turn(session: JsonLines, message: Json) -> bool:
+        if message["type"] == "control_request":
+            allow = {"behavior": "allow", "updatedInput": message["request"].get("input")}
+            answer = {"subtype": "success", "request_id": message["request_id"], "response": allow}
+            session.send({"type": "control_response", "response": answer})
+        return bool(message["type"] == "result")
+
+    def _clear(self, session: JsonLines) -> None:
+        self._send(session, "/clear")
+
+    def _compact(self, session: JsonLines) -> None:
+        self._send(session, "/compact")
+
+    def _write_call(self, path: Path, content: str) -> Call:
+        return Call("Write", {"file_path": str(path), "content": content})
+
+    def _shell_call(self, command: str) -> Call:
+        return Call("Bash", {"command": command})
+
+    def _mcp_call(self, call: Mcp) -> Call:
+        return Call(f"mcp__plugin_{call.plugin}_{call.server}__{call.tool}", call.arguments)

@@ -1,0 +1,65 @@
+"""Copilot CLI, driven through its terminal UI: no headless mode has /clear or plugin commands."""
+
+from pathlib import Path
+
+from skillpress.verify.hosts.base import DUMMY_KEY, Driver
+from skillpress.verify.rig import wire
+from skillpress.verify.rig.channels import Terminal
+from skillpress.verify.rig.script import Call, Mcp
+
+# The screen is painted cell by cell, so the state is read from the terminal's progress bar.
+WORKED = r"\x1b\]9;4;3.*\x1b\]9;4;0"
+READY = r"/\s*commands"
+
+
+class Copilot(Driver[Terminal]):
+    name = "copilot"
+    wire = wire.CHAT
+    summary_request = "The history is being compacted"
+
+    def _configure(self) -> None:
+        self.sandbox.env |= {
+            "COPILOT_PROVIDER_BASE_URL": self.model.url,
+            "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
+            "COPILOT_MODEL": "mock",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_ALLOW_ALL": "true",  # This one also trusts the project.
+            "TERM_PROGRAM": "ghostty",  # A terminal that is known to have a progress bar.
+        }
+
+    def install(self, source: Path | str, *plugins: str, ref: str | None = None) -> None:
+        self.cli("plugin", "marketplace", "add", f"{source}#{ref}" if ref else source)
+        marketplace = self._marketplace_name(source, ref, ".github/plugin")
+        for plugin in plugins:
+            self.cli("plugin", "install", f"{plugin}@{marketplace}")
+
+    def _launch(self, resume: bool) -> Terminal:
+        flags = ["--allow-all", *(["--continue"] if resume else [])]
+        return Terminal(self.sandbox, [self.executable, *flags])
+
+    def _greet(self, session: Terminal, resume: bool) -> None:
+        session.wait("the prompt", lambda: session.shows(READY))
+
+    def _send(self, session: Terminal, text: str) -> None:
+        session.submit(text, "the end of the turn", lambda: session.signals(WORKED))
+
+    def _clear(self, session: Terminal) -> None:
+        session.submit("/clear", "a new session", lambda: session.shows(r"fresh\s*session"))
+
+    def _compact(self, session: Terminal) -> None:
+        before = self._compactions()
+        session.submit("/compact", "compaction", lambda: self._compactions() > before)
+
+    def _compactions(self) -> int:
+        logs = self.home.glob(".copilot/session-state/*/events.jsonl")
+        return sum(log.read_bytes().count(b'"session.compaction_complete"') for log in logs)
+
+    def _write_call(self, path: Path, content: str) -> Call:
+        return Call("create", {"path": str(path), "file_text": content})
+
+    def _shell_call(self, command: str) -> Call:
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def _mcp_call(self, call: Mcp) -> Call:
+        return Call(f"{call.server}-{call.tool}", call.arguments)

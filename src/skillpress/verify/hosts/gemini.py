@@ -1,0 +1,91 @@
+"""Gemini CLI, driven through its terminal UI: no headless mode has /clear or /compress."""
+
+import json
+import re
+from pathlib import Path
+
+from skillpress.verify.hosts.base import DUMMY_KEY, Driver
+from skillpress.verify.rig import wire
+from skillpress.verify.rig.channels import Terminal
+from skillpress.verify.rig.script import Call, Mcp
+
+WORKED = r"\x1b\]0;✦.*\x1b\]0;◇"  # The window's title, from "Working" to "Ready".
+READY = "Type your message"
+SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "model": {"name": "gemini-2.5-pro"},  # Otherwise the model is asked which model to use.
+    "ui": {"showSpinner": False},
+}
+
+
+class Gemini(Driver[Terminal]):
+    name = "gemini"
+    wire = wire.GEMINI
+    summary_request = "distilling chat history"
+
+    def _configure(self) -> None:
+        self.sandbox.env |= {
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_API_KEY": DUMMY_KEY,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_FORCE_FILE_STORAGE": "true",
+        }
+        self._write_settings(".gemini/settings.json", json.dumps(SETTINGS))
+        # Gemini loads the nearest .env above the project, which could be the user's.
+        (self.sandbox.root / ".env").touch()
+
+    def install(self, source: Path | str, *plugins: str, ref: str | None = None) -> None:
+        """Gemini has no catalog: a git URL must hold one extension, at its root."""
+        flags = ["--consent", "--skip-settings", *(["--ref", ref] if ref else [])]
+        for plugin in plugins:
+            bundle = source / self.name / plugin if isinstance(source, Path) else source
+            self.cli("extensions", "install", bundle, *flags)
+
+    def _launch(self, resume: bool) -> Terminal:
+        flags = ["--approval-mode=yolo", *(["--resume=latest"] if resume else [])]
+        return Terminal(self.sandbox, [self.executable, *flags])
+
+    def _greet(self, session: Terminal, resume: bool) -> None:
+        history = "✦ .*" if resume else ""
+        session.wait("the prompt", lambda: session.shows(history + READY))
+
+    def _type_command(self, session: Terminal, text: str) -> str:
+        """Type the command that `text` starts with, if any, and return the rest."""
+        if not (command := re.match(r"/(\S+)", text)):
+            return text
+        # Commands load late, and until then one would go to the model as plain text.
+        session.press(command[0])
+        offered = rf"\n\s*{re.escape(command[1])}\s"
+        session.wait(f"{command[0]} to be offered", lambda: session.shows(offered))
+        return text[command.end() :] + " "
+
+    def _send(self, session: Terminal, text: str) -> None:
+        rest = self._type_command(session, text)
+        session.submit(rest, "the end of the turn", lambda: session.signals(WORKED))
+
+    def _run_builtin(self, session: Terminal, command: str, report: str) -> None:
+        rest = self._type_command(session, command)
+        session.submit(rest, f"{command} to finish", lambda: session.shows(f"{report}.*{READY}"))
+
+    def _clear(self, session: Terminal) -> None:
+        self._run_builtin(session, "/clear", "Gemini CLI v")
+
+    def _compact(self, session: Terminal) -> None:
+        self._run_builtin(session, "/compress", "history compressed")
+
+    def _spell_command(self, plugin: str, name: str) -> str:
+        commands = self.home / ".gemini/extensions" / plugin / "commands"
+        return f"/{plugin}:{name}" if (commands / plugin / f"{name}.toml").exists() else f"/{name}"
+
+    def _write_call(self, path: Path, content: str) -> Call:
+        return Call("write_file", {"file_path": str(path), "content": content})
+
+    def _shell_call(self, command: str) -> Call:
+        return Call("run_shell_command", {"command": command})
+
+    def _mcp_call(self, call: Mcp) -> Call:
+        return Call(f"mcp_{call.server}_{call.tool}", call.arguments)

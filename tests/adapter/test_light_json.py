@@ -27,7 +27,8 @@ except ValueError:
 
 @given(documents)
 def test_it_agrees_with_the_standard_library(document):
-    assert light_json.dumps(document) == json.dumps(document)
+    assert light_json.dumps(document) == json.dumps(document, separators=(",", ":"))
+    assert json.loads(light_json.dumps(document, ensure_ascii=False)) == document
     assert light_json.loads(f" {json.dumps(document, ensure_ascii=False)}\r\n") == document
 
 
@@ -42,11 +43,11 @@ def test_an_event_is_read_past_a_bom_without_re_and_without_waiting_for_the_end(
         process.stdin.write('\ufeff{"a": "技"}\r\n'.encode())
         process.stdin.flush()
         process.wait(30)
-        assert process.stdout.read() == b'{"a": "\\u6280"} False\n'
+        assert process.stdout.read() == b'{"a":"\\u6280"} False\n'
 
 
 def test_a_brace_at_the_end_of_a_chunk_does_not_end_the_event(echo):
-    event = json.dumps({"content": "}" * 300_000})
+    event = json.dumps({"content": "}" * 300_000}, separators=(",", ":"))
     done = subprocess.run(echo, input=event, capture_output=True, text=True)
     assert done.stdout.startswith(event)
 

@@ -40,10 +40,10 @@ def _refuse(value: object) -> None:
     raise TypeError(f"a {type(value).__name__} is not JSON")
 
 
-def dumps(value: object) -> str:
-    """As `json.dumps`: one line of ASCII, which no code page can garble."""
-    quote = _json.encode_basestring_ascii
-    encode = _json.make_encoder(None, _refuse, quote, None, ": ", ", ", False, False, True)
+def dumps(value: object, ensure_ascii: bool = True) -> str:
+    """As `json.dumps`, without spaces. No code page can garble ASCII."""
+    quote = _json.encode_basestring_ascii if ensure_ascii else _json.encode_basestring
+    encode = _json.make_encoder(None, _refuse, quote, None, ":", ",", False, False, True)
     return "".join(encode(value, 0))
 
 

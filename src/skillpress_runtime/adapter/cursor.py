@@ -1,0 +1,105 @@
+"""Cursor, after its documentation and its SDK."""
+
+from __future__ import annotations
+
+import os
+
+from skillpress_runtime.adapter.verdict import STOPS, Verdict, paragraphs, present
+from skillpress_runtime.core import light_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillpress_runtime.core.light_json import Json
+
+FIELDS = {
+    "prompt": "prompt",
+    "trigger": "trigger",
+    "tool_use_id": "tool_use_id",
+    "error_message": "error",
+    "is_interrupt": "is_interrupt",
+    "subagent_id": "agent_id",
+    "parent_tool_call_id": "agent_id",
+    "subagent_type": "agent_type",
+    "summary": "last_assistant_message",
+}
+BEFORE_MCP = "beforeMCPExecution"
+"""Fires after preToolUse, and is the only event that names an MCP tool's server."""
+
+
+def project_folder(raw: Json) -> str:
+    roots = raw.get("workspace_roots") or [os.getcwd()]
+    return os.environ.get("CURSOR_PROJECT_DIR") or str(roots[0])
+
+
+def read(name: str, raw: Json, table: Json) -> list[Json]:
+    if _has_no_counterpart(name, raw):
+        return []
+    event = {
+        "session_id": raw.get("parent_conversation_id") or raw["conversation_id"],
+        "transcript_path": raw.get("transcript_path") or "",
+        "cwd": os.path.normpath(os.path.join(project_folder(raw), raw.get("cwd") or "")),
+        "hook_event_name": name,
+        **{ours: raw[theirs] for theirs, ours in FIELDS.items() if raw.get(theirs) is not None},
+    }
+    if name == "SessionStart":
+        event["source"] = "startup"
+    elif name == "SessionEnd":
+        event["reason"] = "other"
+    elif name in STOPS:
+        event["stop_hook_active"] = bool(raw.get("loop_count"))
+    elif "tool_name" in raw:
+        event["tool_name"] = _tool_name(raw, table["plugin"])
+        event["tool_input"] = _unpacked(raw.get("tool_input"))
+        if "tool_output" in raw:
+            event["tool_response"] = _unpacked(raw["tool_output"]).get("output", raw["tool_output"])
+    return [event]
+
+
+def _has_no_counterpart(name: str, raw: Json) -> bool:
+    if name in STOPS:
+        return bool(raw.get("status", "completed") != "completed")
+    if name == "PreToolUse":
+        return bool(raw["tool_name"].startswith("MCP:")) and raw["hook_event_name"] != BEFORE_MCP
+    return bool(raw.get("failure_type") == "permission_denied")
+
+
+def _tool_name(raw: Json, plugin: str) -> str:
+    name: str = raw["tool_name"]
+    if name.startswith("MCP:") or raw["hook_event_name"] == BEFORE_MCP:
+        server = (raw.get("mcp_server_name") or "").removeprefix(f"plugin-{plugin}-")
+        return f"mcp__{server}__{name.removeprefix('MCP:')}"
+    return name
+
+
+def _unpacked(value: object) -> Json:
+    """Some objects arrive as JSON text."""
+    try:
+        value = light_json.loads(value) if isinstance(value, str) and value[:1] == "{" else value
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
+    if name in STOPS:
+        return [present(followup_message=verdict.stop_feedback())]
+    context = verdict.context + verdict.briefing
+    answer = present(user_message=paragraphs(verdict.messages))
+    if name == "PreToolUse":
+        answer |= _permission(verdict, raw["hook_event_name"] == BEFORE_MCP)
+    elif name == "UserPromptSubmit" and verdict.stops_it():
+        answer = {"continue": False, "user_message": verdict.reason()}
+    elif verdict.halt:
+        context = [*context, verdict.halt]  # Nothing ends a turn here, so the model is told.
+    if verdict.updated_output is not None:
+        answer["updated_mcp_tool_output"] = verdict.updated_output
+    return [{**answer, **present(additional_context=paragraphs(context))}]
+
+
+def _permission(verdict: Verdict, is_mcp: bool) -> Json:
+    if is_mcp and verdict.updated_input is not None:
+        verdict.refuse_in_favour_of(verdict.updated_input)
+    # The schema has "ask", but preToolUse lets such a call through.
+    if refusal := verdict.refusal():
+        return {"permission": "deny", "user_message": refusal, "agent_message": refusal}
+    return present(permission=verdict.decision, updated_input=verdict.updated_input)

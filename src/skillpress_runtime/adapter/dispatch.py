@@ -1,0 +1,153 @@
+"""Which hooks an event concerns, the surroundings that they run in, and their joint verdict."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from skillpress_runtime.adapter import processes, tools
+from skillpress_runtime.adapter.matching import wants
+from skillpress_runtime.adapter.notes import Notes
+from skillpress_runtime.adapter.verdict import STOP_FEEDBACK, Verdict
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillpress_runtime.core.light_json import Json
+
+CARRIERS = ("UserPromptSubmit", "PostToolUse")
+"""The events whose answer also carries what could not be delivered in its own time."""
+
+# Scripts that serve several hosts look for these, and would then answer in that host's words.
+FOREIGN_VARIABLES = (
+    "CLAUDE_ENV_FILE",
+    "COPILOT_CLI",
+    "COPILOT_PLUGIN_DATA",
+    "COPILOT_PLUGIN_ROOT",
+    "CURSOR_PLUGIN_ROOT",
+    "CURSOR_VERSION",
+    "PLUGIN_DATA",
+    "PLUGIN_ROOT",
+)
+SECONDS_TO_ANSWER = 0.25
+
+
+class Dispatch:
+    def __init__(self, root: str, table: Json, event_name: str) -> None:
+        self.root, self.table, self.event_name = root, table, event_name
+        self.dialect = __import__(f"{__package__}.{table['dialect']}", fromlist=["read"])
+        # The host ends the adapter at its time limit, and would lose the other hooks' verdicts.
+        limit = table["time_limits"][event_name]
+        self.deadline = time.monotonic() + max(limit - SECONDS_TO_ANSWER, limit / 2)
+
+    def answer(self, raw: Json) -> list[Json]:
+        """The lines of JSON that tell the host what the hooks made of `raw`."""
+        events = self.dialect.read(self.event_name, raw, self.table)
+        if not events or _is_no_user_prompt(events[0]):
+            return []
+        first = events[0]
+        self.notes = Notes(self._enter_project(raw, first), first)
+        self._notice_compaction(first)
+        verdict = Verdict()
+        for event in events:
+            if "agent_type" in event:
+                agent = event["agent_type"]
+                event["agent_type"] = self.table["agents"].get(agent, agent)
+            verdict.add(self._judge(event))
+        if verdict.updated_input is not None:
+            tools.restore_input(verdict, first, self.table)
+        if self.event_name in self.table["holds_context"] and not verdict.stops_it():
+            self.notes.hold(verdict.context)
+            verdict.context = []
+        if self.event_name in CARRIERS and not verdict.stops_it():
+            verdict.context[:0] = self.notes.take_held()
+        lines: list[Json] = self.dialect.write(self.event_name, verdict, raw)
+        return lines
+
+    def _enter_project(self, raw: Json, event: Json) -> str:
+        """Take on Claude Code's working folder and variables. Returns the data folder."""
+        project = self.dialect.project_folder(raw)
+        data = os.environ.get(self.table["data_variable"] or "") or self._own_data_folder()
+        for name in FOREIGN_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(
+            CLAUDE_PLUGIN_ROOT=self.root,
+            CLAUDE_PLUGIN_DATA=data,
+            CLAUDE_PROJECT_DIR=project,
+            CLAUDE_CODE_SESSION_ID=event["session_id"],
+            SKILLPRESS_HARNESS=self.table["harness"],
+            PWD=project,
+        )
+        # Neither a deleted project nor a read-only home is a reason to skip a guard.
+        os.chdir(project if os.path.isdir(project) else self.root)
+        try:
+            os.makedirs(data, exist_ok=True)
+        except OSError:
+            return data
+        return data
+
+    def _own_data_folder(self) -> str:
+        base = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+        return os.path.join(base, "skillpress", self.table["harness"], self.table["plugin"])
+
+    def _notice_compaction(self, event: Json) -> None:
+        """Start the session anew, as Claude Code does, where the host has no event for it."""
+        if not self.table["compaction"] or "agent_id" in event:
+            return
+        if self.event_name == "PreCompact" and self.table["compaction"] == "announced":
+            self.notes.write("compacted", "yes")
+        elif self.event_name in CARRIERS and self._was_compacted(event):
+            start = {key: event[key] for key in ("session_id", "transcript_path", "cwd")}
+            verdict = self._judge({**start, "hook_event_name": "SessionStart", "source": "compact"})
+            self.notes.hold(verdict.context)
+
+    def _was_compacted(self, event: Json) -> bool:
+        if self.table["compaction"] == "announced":
+            return bool(self.notes.take("compacted"))
+        return bool(self.dialect.compaction_is_recorded(event["transcript_path"], self.notes))
+
+    def _judge(self, event: Json) -> Verdict:
+        """One event of the host's may be several of Claude Code's, such as each file of a patch."""
+        name = event["hook_event_name"]
+        hooks = [hook for hook in self.table["hooks"] if hook["event"] == name]
+        joint = Verdict()
+        decisions = set()
+        for number, readings in enumerate(tools.steps(event, self.table) if hooks else []):
+            jobs = [
+                (hook, reading)
+                for hook in hooks
+                if (reading := next((one for one in readings if wants(hook, one)), None))
+            ]
+            verdict = self._run(jobs)
+            if number and name == "PreToolUse" and time.monotonic() >= self.deadline:
+                verdict.decide("block", "A hook had no time for so many files. Split the patch.")
+            joint.add(verdict)
+            decisions.add(verdict.decision)
+            if joint.stops_it():
+                break
+        if joint.decision == "allow" and len(decisions) > 1:
+            joint.decision = ""  # Leave for one file is no leave for the others.
+        return joint
+
+    def _run(self, jobs: list[tuple[Json, Json]]) -> Verdict:
+        if later := [job for job in jobs if job[0].get("async")]:
+            processes.in_background(lambda: self._run_unattended(later))
+        awaited = [job for job in jobs if not job[0].get("async")]
+        verdict = Verdict()
+        for (hook, _), result in zip(awaited, processes.run_all(awaited, self.deadline)):
+            verdict.add(Verdict.of(hook, result, self.table["plugin"]))
+        return verdict
+
+    def _run_unattended(self, jobs: list[tuple[Json, Json]]) -> None:
+        """Such a hook decides nothing. What it tells the model arrives with a later event."""
+        for (hook, _), result in zip(jobs, processes.run_all(jobs, float("inf"))):
+            if result.status != 2:
+                self.notes.hold(Verdict.of(hook, result, self.table["plugin"]).context)
+            elif "rewake" in hook:
+                self.notes.hold([f"{hook['rewake']}\n{result.stderr or result.stdout}".strip()])
+
+
+def _is_no_user_prompt(event: Json) -> bool:
+    """Other hosts also submit a subagent's task and a stop hook's reason as prompts."""
+    return event["hook_event_name"] == "UserPromptSubmit" and (
+        "agent_id" in event or event["prompt"].startswith(STOP_FEEDBACK)
+    )

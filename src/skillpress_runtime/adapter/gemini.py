@@ -1,0 +1,176 @@
+"""Gemini CLI. It has no events for subagents or after compaction, but its transcript shows both."""
+
+from __future__ import annotations
+
+import os
+
+from skillpress_runtime.adapter.verdict import Verdict, paragraphs, present
+from skillpress_runtime.core import light_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillpress_runtime.adapter.notes import Notes
+    from skillpress_runtime.core.light_json import Json
+
+FIELDS = {
+    "source": "source",
+    "trigger": "trigger",
+    "stop_hook_active": "stop_hook_active",
+    "prompt_response": "last_assistant_message",
+    "tool_input": "tool_input",
+    "message": "message",
+}
+SUBAGENT_TOOL = "invoke_agent"
+TAIL_BYTES = 1 << 18
+COMPACTION_RECORD = (
+    b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}\n'
+)
+
+
+def project_folder(raw: Json) -> str:
+    return str(raw["cwd"])
+
+
+def read(name: str, raw: Json, table: Json) -> list[Json]:
+    if name == "PreCompact" and raw.get("trigger") != "manual":
+        return []  # The automatic one comes before every model call, compressing or not.
+    base = {
+        "session_id": raw["session_id"],
+        "transcript_path": raw.get("transcript_path") or "",
+        "cwd": raw["cwd"],
+        "hook_event_name": name,
+    }
+    event = {**base, **{ours: raw[theirs] for theirs, ours in FIELDS.items() if theirs in raw}}
+    if name == "UserPromptSubmit":
+        event["prompt"] = _as_typed(raw["prompt"])
+    elif name == "SessionEnd":
+        event["reason"] = "other" if raw.get("reason") == "exit" else raw.get("reason")
+    elif name == "Notification":
+        event["notification_type"] = "permission_prompt"
+    elif "tool_name" in raw:
+        event |= _tool_fields(raw)
+        if raw["tool_name"] == SUBAGENT_TOOL:
+            return [event, {**base, **_subagent_fields(raw)}]
+        event |= _caller(base["transcript_path"], raw)
+    return [event]
+
+
+def _as_typed(prompt: str) -> str:
+    """Without a terminal, other extensions' session context is put before the prompt."""
+    if prompt.startswith("<hook_context>"):
+        return prompt.partition("</hook_context>\n\n")[2] or prompt
+    return prompt
+
+
+def _tool_fields(raw: Json) -> Json:
+    fields = {"tool_name": raw["tool_name"]}
+    if mcp := raw.get("mcp_context"):
+        fields["tool_name"] = f"mcp__{mcp['server_name']}__{mcp['tool_name']}"
+    is_shell = raw["tool_name"] == "run_shell_command"
+    if is_shell and (folder := raw["tool_input"].get("dir_path")):
+        fields["cwd"] = os.path.normpath(os.path.join(raw["cwd"], folder))
+    if "tool_response" not in raw:
+        return fields
+    response = raw["tool_response"]
+    error = (response.get("error") or {}).get("message")
+    if is_shell and (status := _exit_status(response)):
+        error = f"Exit code {status}\n{response.get('returnDisplay', '')}"
+    if error:
+        return {**fields, "hook_event_name": "PostToolUseFailure", "error": error}
+    shown = response.get("returnDisplay")
+    return {**fields, "tool_response": shown if is_shell else response.get("llmContent")}
+
+
+def _exit_status(response: Json) -> str:
+    """A failed command's status is among the lines that follow its output."""
+    trailer = str(response.get("llmContent")).rsplit("\n", 4)[1:]
+    return next((line.split()[-1] for line in trailer if line.startswith("Exit Code: ")), "")
+
+
+def _subagent_fields(raw: Json) -> Json:
+    if "tool_response" not in raw:
+        return {"hook_event_name": "SubagentStart", **_agent(raw["tool_input"])}
+    shown = raw["tool_response"].get("returnDisplay")
+    return {
+        "hook_event_name": "SubagentStop",
+        **_agent(raw["tool_input"]),
+        "stop_hook_active": False,
+        "last_assistant_message": shown.get("result", "") if isinstance(shown, dict) else shown,
+    }
+
+
+def _agent(arguments: Json) -> Json:
+    return dict.fromkeys(("agent_id", "agent_type"), arguments.get("agent_name", ""))
+
+
+def _caller(transcript: str, raw: Json) -> Json:
+    """A call is a subagent's if the main agent, which is waiting for one, did not make it."""
+    tail = _read_from(transcript, -TAIL_BYTES)
+    middle = tail.rfind(b'"toolCalls":[')
+    record = tail[tail.rfind(b"\n", 0, middle) + 1 : tail.find(b"\n", middle)]
+    if middle < 0 or SUBAGENT_TOOL.encode() not in record:
+        return {}
+    try:
+        calls = light_json.loads(record.decode())["toolCalls"]
+    except (ValueError, KeyError):
+        return {}
+    if any((call["name"], call["args"]) == (raw["tool_name"], raw["tool_input"]) for call in calls):
+        return {}
+    awaited = [call for call in calls if call["name"] == SUBAGENT_TOOL and "result" not in call]
+    return _agent(awaited[0]["args"]) if awaited else {}
+
+
+def compaction_is_recorded(transcript: str, notes: Notes) -> bool:
+    """Whether the transcript has gained a summary since the last look at it."""
+    offset, _, path = notes.read("transcript").partition(" ")
+    known = path == transcript and offset.isdigit()
+    added = _read_from(transcript, int(offset)) if known else b""
+    if os.path.isfile(transcript):
+        end = int(offset) + len(added) if added else os.path.getsize(transcript)
+        notes.write("transcript", f"{end} {transcript}")
+    return COMPACTION_RECORD in added
+
+
+def _read_from(path: str, offset: int) -> bytes:
+    """A negative offset counts from the end."""
+    try:
+        with open(path, "rb") as file:
+            file.seek(offset if offset >= 0 else max(0, os.path.getsize(path) + offset))
+            return file.read()
+    except OSError:
+        return b""
+
+
+def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
+    answer = present(systemMessage=paragraphs(verdict.messages))
+    if verdict.halt:
+        answer |= {"continue": False, "stopReason": verdict.halt}
+    if reason := _denial(name, verdict):
+        answer |= {"decision": "deny", "reason": reason}
+    if name == "PreToolUse":
+        specific = present(tool_input=_changed_input(verdict, raw))
+    else:
+        # A subagent that has ended cannot be sent back, so its parent hears the objection.
+        objections = verdict.reasons if name == "PostToolUse" else []
+        specific = present(additionalContext=paragraphs(verdict.context + objections))
+    return [{**answer, **present(hookSpecificOutput=specific)}]
+
+
+def _denial(name: str, verdict: Verdict) -> str:
+    if name == "PreToolUse":
+        # Gemini has an "ask", but without a terminal it waits for the answer for ever.
+        refusal = verdict.refusal()
+        return refusal and paragraphs([refusal, *verdict.context])
+    if name == "Stop":
+        return verdict.stop_feedback()
+    if name == "UserPromptSubmit" and verdict.decision == "block":
+        return verdict.reason()
+    # After a tool, the reason takes the place of its output.
+    return "" if verdict.updated_output is None else verdict.updated_output or "(no output)"
+
+
+def _changed_input(verdict: Verdict, raw: Json) -> Json | None:
+    if not verdict.briefing:
+        return verdict.updated_input
+    given = verdict.updated_input or raw["tool_input"]
+    return {**given, "prompt": paragraphs([*verdict.briefing, given.get("prompt", "")])}

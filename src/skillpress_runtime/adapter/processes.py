@@ -1,0 +1,191 @@
+"""Running hooks side by side, each within its time limit."""
+
+from __future__ import annotations
+
+import os
+import select
+import sys
+import time
+
+from skillpress_runtime.core import light_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from skillpress_runtime.core.light_json import Json
+
+VARIABLES = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_PROJECT_DIR")
+CANNOT_START = 127
+SIGKILL, SIGPIPE = 9, 13  # Importing `signal` costs milliseconds.
+
+
+class Result:
+    def __init__(self, status: int, stdout: bytes | bytearray, stderr: bytes | bytearray) -> None:
+        self.status = status
+        self.stdout = stdout.decode(errors="replace")
+        self.stderr = stderr.decode(errors="replace")
+
+
+TIMED_OUT = Result(1, b"", b"it ran out of time")
+
+
+class Script(BaseException):
+    """Unwinds a forked adapter to its top, where it goes on as a hook's Python script.
+
+    That saves an interpreter's start, and the script still ends as any script does.
+    """
+
+    def run(self, original_path: list[str]) -> None:
+        sys.argv = list(self.args)
+        sys.path[:] = original_path
+        if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
+            sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
+        with open(sys.argv[0], "rb") as file:
+            code = compile(file.read(), sys.argv[0], "exec", dont_inherit=True)
+        module = sys.modules["__main__"] = type(sys)("__main__")
+        module.__file__ = sys.argv[0]
+        exec(code, vars(module))
+
+
+def expanded(words: list[str]) -> list[str]:
+    for name in VARIABLES:
+        words = [word.replace(f"${{{name}}}", os.environ[name]) for word in words]
+    return words
+
+
+def argv_of(hook: Json) -> list[str]:
+    if "script" in hook:
+        return [sys.executable, *hook["flags"], *expanded(hook["script"])]
+    if "argv" in hook:
+        return expanded(hook["argv"])
+    from skillpress_runtime.adapter.shells import shell_argv
+
+    return shell_argv(hook["command"], hook.get("shell"))
+
+
+def stdin_for(event: Json) -> bytes:
+    """Byte for byte in Claude Code's style, since scripts also search it with grep."""
+    return f"{light_json.dumps(event, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+
+
+def run_all(jobs: list[tuple[Json, Json]], deadline: float) -> list[Result]:
+    """Give each hook its event, and wait for them all."""
+    if not hasattr(os, "fork"):
+        from skillpress_runtime.adapter.without_fork import run_in_threads
+
+        return run_in_threads(jobs, deadline)
+    children: list[Child] = []
+    for hook, event in jobs:
+        children.append(Child(hook, stdin_for(event), deadline, children))
+    while running := [child for child in children if child.result is None]:
+        outputs = [pipe for child in running for pipe in child.outputs]
+        inputs = [child.stdin for child in running if child.unsent]
+        # The pause is for a hook that has ended but left a daemon holding its pipes.
+        pause = 0.02 if all(child.outputs for child in running) else 0.0002
+        readable, writable, _ = select.select(outputs, inputs, [], pause)
+        for child in running:
+            child.advance(readable, writable)
+    return [child.result for child in children if child.result]
+
+
+def in_background(work: Callable[[], None]) -> None:
+    """Let `work` outlive the adapter. Windows cannot fork, and waits for it."""
+    if not hasattr(os, "fork"):
+        work()
+    elif os.fork() == 0:
+        os.setsid()
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in range(3):
+            os.dup2(nowhere, stream)  # The host reads until its pipes close.
+        work()
+        os._exit(0)
+
+
+class Child:
+    def __init__(self, hook: Json, event: bytes, deadline: float, siblings: list[Child]) -> None:
+        self.result: Result | None = None
+        self.unsent = memoryview(event)
+        self._deadline = min(deadline, time.monotonic() + hook["timeout"])
+        (stdin, self.stdin), (from_stdout, stdout), (from_stderr, stderr) = (
+            os.pipe() for _ in range(3)
+        )
+        self.outputs = {from_stdout: bytearray(), from_stderr: bytearray()}
+        self._stdout, self._stderr = self.outputs.values()
+        self._pid = os.fork()
+        if self._pid == 0:
+            os.setpgid(0, 0)
+            for child in (*siblings, self):
+                child._close_pipes()
+            for number, pipe in enumerate((stdin, stdout, stderr)):
+                os.dup2(pipe, number)
+                os.close(pipe)
+            _become(hook)
+        for pipe in (stdin, stdout, stderr):
+            os.close(pipe)
+        os.set_blocking(self.stdin, False)
+
+    def advance(self, readable: list[int], writable: list[int]) -> None:
+        if self.stdin in writable:
+            self._send()
+        ready = [pipe for pipe in self.outputs if pipe in readable]
+        for pipe in ready:
+            self._receive(pipe)
+        if not (ready and self.outputs):
+            ended, status = os.waitpid(self._pid, os.WNOHANG)
+            if ended:
+                self._drain()
+                self._end(Result(os.waitstatus_to_exitcode(status), self._stdout, self._stderr))
+        if self.result is None and time.monotonic() >= self._deadline:
+            self._kill()
+            self._end(TIMED_OUT)
+
+    def _send(self) -> None:
+        try:
+            self.unsent = self.unsent[os.write(self.stdin, self.unsent) :]
+        except BrokenPipeError:
+            self.unsent = self.unsent[:0]  # A hook need not read its input.
+        if not self.unsent:
+            os.close(self.stdin)
+
+    def _receive(self, pipe: int) -> None:
+        if data := os.read(pipe, 1 << 20):
+            self.outputs[pipe] += data
+        else:
+            os.close(pipe)
+            del self.outputs[pipe]
+
+    def _drain(self) -> None:
+        """What the hook wrote just before it ended fits in the pipe, and so in one read."""
+        for pipe in select.select(list(self.outputs), [], [], 0)[0]:
+            self._receive(pipe)
+
+    def _kill(self) -> None:
+        try:
+            os.killpg(self._pid, SIGKILL)
+        except OSError:
+            os.kill(self._pid, SIGKILL)  # It has not got as far as having a group.
+
+    def _end(self, result: Result) -> None:
+        self.result = result
+        self._close_pipes()
+
+    def _close_pipes(self) -> None:
+        for pipe in (*self.outputs, *([self.stdin] if self.unsent else [])):
+            os.close(pipe)
+
+
+def _become(hook: Json) -> None:
+    """Turn this child into the hook. It never returns."""
+    if hook.get("shares_interpreter"):
+        raise Script(*expanded(hook["script"]))
+    try:
+        import _signal  # type: ignore[import-not-found]
+
+        _signal.signal(SIGPIPE, _signal.SIG_DFL)  # Python ignores it, and so would the hook.
+        argv = argv_of(hook)
+        os.execvp(argv[0], argv)
+    except (OSError, ValueError) as error:
+        os.write(2, f"it cannot start: {error}".encode(errors="replace"))
+    finally:
+        os._exit(CANNOT_START)

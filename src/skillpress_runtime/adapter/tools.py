@@ -1,0 +1,87 @@
+"""A host's tool call as the calls that Claude Code would have made, and the way back."""
+
+from __future__ import annotations
+
+import os
+
+from skillpress_runtime.adapter.matching import plain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillpress_runtime.adapter.verdict import Verdict
+    from skillpress_runtime.core.light_json import Json
+
+
+def steps(event: Json, table: Json) -> list[list[Json]]:
+    """The events to play in turn, each with its readings. A hook gets the first that it wants."""
+    if "tool_name" not in event:
+        return [[event]]
+    name = event["tool_name"]
+    if name.startswith("mcp__"):
+        return [[{**event, "tool_name": one} for one in _mcp_names(name, table["servers"])]]
+    facts = table["tools"].get(name)
+    if facts is None:
+        return [[event]]
+    if facts.get("patch"):
+        return _patch_steps(event)
+    given = _renamed(event["tool_input"], facts.get("input", {}))
+    if "subagent_type" in given:
+        given["subagent_type"] = table["agents"].get(given["subagent_type"], given["subagent_type"])
+    return [[_call(event, one, given) for one in facts["names"]]]
+
+
+def _mcp_names(name: str, servers: dict[str, str]) -> list[str]:
+    """Claude Code puts a plugin's name before its servers'. Cursor may not name the server."""
+    server, _, tool = name.removeprefix("mcp__").partition("__")
+    known = [
+        ours for theirs, ours in servers.items() if not server or plain(theirs) == plain(server)
+    ]
+    return [f"mcp__{one}__{tool}" for one in (*known, server or "unknown")]
+
+
+def _patch_steps(event: Json) -> list[list[Json]]:
+    from skillpress_runtime.adapter.patch import calls_in
+
+    done = event["hook_event_name"] == "PostToolUse"
+    calls = [_call(event, *call) for call in calls_in(event["tool_input"].get("command", ""))]
+    # After the patch a deleted file is nothing for a formatter or a linter to look at.
+    return [[call] for call in calls if not done or os.path.exists(call["tool_input"]["file_path"])]
+
+
+def _renamed(fields: Json, names: dict[str, str]) -> Json:
+    return {names.get(key, key): value for key, value in fields.items()}
+
+
+def _call(event: Json, name: str, given: Json) -> Json:
+    given = dict(given)
+    if isinstance(given.get("file_path"), str):
+        given["file_path"] = os.path.normpath(os.path.join(event["cwd"], given["file_path"]))
+    if name == "Edit":
+        given.setdefault("old_string", "")
+        given.setdefault("new_string", given.pop("content", ""))
+    call = {**event, "tool_name": name, "tool_input": given}
+    if "tool_response" in event and name == "Bash":
+        call["tool_response"] = {
+            "stdout": event["tool_response"],
+            "stderr": "",
+            "interrupted": False,
+        }
+    elif "tool_response" in event and name in ("Write", "Edit"):
+        call["tool_response"] = {"filePath": given.get("file_path"), "success": True}
+    return call
+
+
+def restore_input(verdict: Verdict, event: Json, table: Json) -> None:
+    """Spell a hook's `updatedInput` as the host does, or refuse a call that cannot be changed."""
+    wanted, verdict.updated_input = verdict.updated_input or {}, None
+    shown = [reading["tool_input"] for step in steps(event, table) for reading in step]
+    if wanted in shown:
+        return
+    facts = table["tools"].get(event["tool_name"], {})
+    if facts.get("patch"):
+        verdict.refuse_in_favour_of(wanted)
+        return
+    host_names = {ours: theirs for theirs, ours in facts.get("input", {}).items()}
+    changed = {key: value for key, value in wanted.items() if shown[0].get(key) != value}
+    kept = {key: value for key, value in event["tool_input"].items() if facts or key in wanted}
+    verdict.updated_input = {**kept, **_renamed(changed, host_names)}

@@ -1,0 +1,36 @@
+"""Running hooks on Windows, where a process cannot fork and `select` takes no pipes."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from skillpress_runtime.adapter.processes import CANNOT_START, TIMED_OUT, Result, argv_of, stdin_for
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from skillpress_runtime.core.light_json import Json
+
+
+def run_in_threads(jobs: list[tuple[Json, Json]], deadline: float) -> list[Result]:
+    with ThreadPoolExecutor(len(jobs) or 1) as pool:
+        return list(pool.map(lambda job: _run(job[0], job[1], deadline), jobs))
+
+
+def _run(hook: Json, event: Json, deadline: float) -> Result:
+    seconds = min(hook["timeout"], deadline - time.monotonic())
+    # Files, since whatever the hook starts would inherit a pipe and hold it open.
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        try:
+            done = subprocess.run(
+                argv_of(hook), input=stdin_for(event), stdout=stdout, stderr=stderr, timeout=seconds
+            )
+        except subprocess.TimeoutExpired:
+            return TIMED_OUT
+        except (OSError, ValueError) as error:
+            return Result(CANNOT_START, b"", f"it cannot start: {error}".encode(errors="replace"))
+        stdout.seek(0)
+        stderr.seek(0)
+        return Result(done.returncode, stdout.read(), stderr.read())

@@ -37,8 +37,8 @@ def run_git(
 ) -> subprocess.CompletedProcess[bytes]:
     """Run git in `folder`, whatever its exit status. It never prompts.
 
-    `env` adds variables. `holding` is a lock that must stay held for as long as git runs, even
-    if we are killed first.
+    `env` adds variables. `holding` is the lock under which git changes something: if we are
+    killed, git still finishes, and keeps the lock until then.
     """
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true"}
     try:
@@ -47,6 +47,7 @@ def run_git(
             input=stdin,
             capture_output=True,
             env={**clean_environment(), **quiet, **(env or {})},
+            start_new_session=holding is not None,
             pass_fds=[holding.descriptor] if holding and os.name == "posix" else [],
         )
     except FileNotFoundError:
@@ -117,14 +118,18 @@ def ensure_ignored(checkout: Checkout, paths: Sequence[str]) -> None:
         write_atomically(exclude, "\n".join(lines) + "\n")
 
 
-def add_worktree(checkout: Checkout, path: str, branch: str, start: str | None = None) -> Checkout:
+def add_worktree(
+    checkout: Checkout, path: str, branch: str, start: str | None = None, lock: str | None = None
+) -> Checkout:
     """Check `branch` out at `path`, one caller at a time. A failure leaves nothing behind.
 
     With `start` (a commit), the branch is new and begins there; without, it exists already.
+    With `lock`, the worktree is under `git worktree lock` for that reason from its first moment.
     The caller has checked the name with `check_branch_name`.
     """
     path = os.path.realpath(path)
-    with repository_lock(checkout) as lock:
+    locking = ["--lock", "--reason", lock] if lock else []
+    with repository_lock(checkout) as held:
         if os.path.lexists(path) and (not os.path.isdir(path) or os.listdir(path)):
             raise Refusal(f"{path} already exists. Move it away, or choose another name.")
         if any(other.root == path for other in list_checkouts(checkout)):
@@ -133,15 +138,25 @@ def add_worktree(checkout: Checkout, path: str, branch: str, start: str | None =
                 "repair` in its new place; if it is gone, `git worktree remove` that path."
             )
         if start:
-            git(checkout.root, "branch", "--no-track", "--", branch, start, holding=lock)
+            git(checkout.root, "branch", "--no-track", "--", branch, start, holding=held)
         try:
-            git(checkout.root, "worktree", "add", "--quiet", "--", path, branch, holding=lock)
+            git(
+                checkout.root,
+                "worktree",
+                "add",
+                "--quiet",
+                *locking,
+                "--",
+                path,
+                branch,
+                holding=held,
+            )
         except Refusal:
             # A failing post-checkout hook leaves the whole worktree in place.
-            run_git(checkout.root, "worktree", "remove", "--force", "--", path)
+            run_git(checkout.root, "worktree", "remove", "-ff", "--", path, holding=held)
             remove_empty_parents(path, branch.count("/"))
             if start:
-                run_git(checkout.root, "branch", "--delete", "--force", "--", branch)
+                run_git(checkout.root, "branch", "--delete", "--force", "--", branch, holding=held)
             raise
         return next(other for other in list_checkouts(checkout) if other.root == path)
 

@@ -68,8 +68,8 @@ class Parameter(NamedTuple):
         if type(value) is not self.kind or not all(type(text) is str for text in texts):
             wanted = "array of strings" if self.kind is list else _JSON_TYPES[self.kind]
             raise Refusal(f"`{self.name}` must be of type {wanted}, not {value!r}.")
-        if any("\0" in text for text in texts):
-            raise Refusal(f"`{self.name}` must not contain a NUL character.")
+        if any("\0" in text or text.encode(errors="replace").decode() != text for text in texts):
+            raise Refusal(f"`{self.name}` must be valid Unicode, without a NUL character.")
         if self.choices and value not in self.choices:
             raise Refusal(f"`{self.name}` must be one of {', '.join(self.choices)}, not {value!r}.")
 

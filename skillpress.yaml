@@ -3,3 +3,31 @@ version: 0.1.0
 description: A development method for coding agents
 author: {name: The skillpress authors}
 license: MIT
+
+# PyYAML works without its compiled part.
+ignore: [native-code]
+
+plugins:
+  superpowers:
+    description: A development method as skills, from design through tests to a finished branch
+    keywords: [skills, planning, tdd, debugging, code-review]
+    interface:
+      brandColor: "#1F6F5C"
+      composerIcon: assets/icon.svg
+      logo: assets/icon.svg
+      defaultPrompt: [Help me design a feature before we build it., Find the cause of this bug.]
+    skills:
+      - using-superpowers
+      - brainstorming
+      - writing-plans
+      - executing-plans
+      - subagent-driven-development
+      - dispatching-parallel-agents
+      - test-driven-development
+      - systematic-debugging
+      - requesting-code-review
+      - receiving-code-review
+      - verification-before-completion
+      - writing-skills
+      - using-git-worktrees
+      - finishing-a-development-branch

@@ -1,0 +1,53 @@
+title: Claude Code
+default: true
+evidence: Run on Linux, version 2.1.358
+install:
+  - claude plugin marketplace add {output}
+  - claude plugin install {plugin}@{marketplace}
+
+manifest:
+  path: .claude-plugin/plugin.json
+  # Older versions refuse a plugin over one unknown key, and naming hooks/hooks.json loads it twice.
+  keys: [name, version, description, author, homepage, repository, license, keywords]
+catalog: {path: .claude-plugin/marketplace.json, dialect: claude}
+
+skills:
+  name: "{plugin}:{skill}"
+  listed_by: folder
+  needs: [description]
+  description_cut_at: 1536
+  understands: [arguments, positions, names, shell, hooks, CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA,
+                CLAUDE_PROJECT_DIR, CLAUDE_SKILL_DIR]
+
+bootstrap:
+  carrier: hook
+  event: SessionStart
+  matcher: startup|clear|compact
+  field: hookSpecificOutput.additionalContext
+  limit: 10000
+  unit: utf-16
+
+hooks:
+  dialect: claude
+  root_variable: CLAUDE_PLUGIN_ROOT
+
+commands: {dialect: claude}
+agents: {dialect: claude}
+servers:
+  dialect: claude
+  path: .mcp.json
+  variables:
+    CLAUDE_PLUGIN_ROOT: ${CLAUDE_PLUGIN_ROOT}
+    CLAUDE_PLUGIN_DATA: ${CLAUDE_PLUGIN_DATA}
+    CLAUDE_PROJECT_DIR: ${CLAUDE_PROJECT_DIR}
+    user_config: ${user_config}
+  keys: [oauth, headersHelper, timeout, alwaysLoad, description]
+
+tools:
+  skill: Skill
+  read: Read
+  write: Write
+  edit: Edit
+  shell: Bash
+  subagent: Agent
+  ask: AskUserQuestion

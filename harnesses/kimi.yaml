@@ -1,0 +1,26 @@
+title: Kimi Code
+evidence: Read from a published plugin's manifest
+install:
+  - /plugins install {bundle}
+
+manifest:
+  path: .kimi-plugin/plugin.json
+  keys: [name, version, description, author, homepage, license, keywords,
+         skills, sessionStart, skillInstructions, interface]
+
+skills:
+  needs: [name, description]
+  user_only: unenforced
+
+bootstrap:
+  carrier: manifest
+
+tools:
+  skill: Skill
+  read: Read
+  write: Write
+  edit: Edit
+  shell: Bash
+  subagent: Agent
+  todo: TodoList
+  ask: AskUserQuestion

@@ -1,0 +1,52 @@
+title: OpenCode
+evidence: Run on Linux, version 1.19.5
+install:
+  - 'add {bundle} to "plugin" in opencode.json, as an absolute path'
+
+manifest:
+  path: package.json
+  keys: [name, version, description, author, homepage, repository, license, keywords,
+         contextFileName, command, agent, mcpServers]
+  constants: {main: opencode-plugin.mjs}
+  loader: opencode-plugin.mjs
+
+skills:
+  needs: [name, description]
+  user_only: command
+
+bootstrap:
+  carrier: context-file
+  path: bootstrap.md
+
+commands: {dialect: opencode}
+agents:
+  dialect: opencode
+  mcp_tool: "{server}_{tool}"
+  # One permission covers writing and editing, and one covers both ways to list files.
+  tools:
+    Read: read
+    Write: edit
+    Edit: edit
+    MultiEdit: edit
+    Bash: bash
+    Grep: grep
+    Glob: glob
+    LS: glob
+    WebFetch: webfetch
+    WebSearch: websearch
+    TodoWrite: todowrite
+    Skill: skill
+servers:
+  dialect: opencode
+  variables:
+    CLAUDE_PLUGIN_ROOT: ${CLAUDE_PLUGIN_ROOT}
+    CLAUDE_PROJECT_DIR: ${CLAUDE_PROJECT_DIR}
+
+tools:
+  skill: skill
+  read: read
+  write: write
+  edit: edit
+  shell: bash
+  subagent: task
+  todo: todowrite

@@ -1,0 +1,93 @@
+"""One plugin for one harness: its files, and what became of each component on the way."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from skillpress.files import File, Plan
+from skillpress.harness import Harness
+from skillpress.model import Plugin
+from skillpress.problems import Place, Problems
+from skillpress.templates import Templates
+
+Kind = Literal["skill", "bootstrap", "command", "agent", "hook", "server", "extra"]
+Fate = Literal["native", "converted", "dropped"]
+
+
+class Outcome(Struct, frozen=True, gc=False):
+    kind: Kind
+    name: str
+    place: Place
+    fate: Fate
+    reason: str = ""
+
+
+class Listed(Struct, frozen=True, gc=False):
+    """A skill, or a stand-in for something else, that the host shows to the model."""
+
+    name: str
+    """As the model refers to it."""
+    description: str
+
+
+class Bundle:
+    def __init__(
+        self, plugin: Plugin, harness: Harness, templates: Templates, problems: Problems
+    ) -> None:
+        self.plugin = plugin
+        self.harness = harness
+        self.templates = templates
+        self.problems = problems
+        self.files: Plan = dict(plugin.files)
+        self.outcomes: list[Outcome] = []
+        self.listed: list[Listed] = []
+        self.bootstrap: str | None = None
+        """The text that starts a session, as the model gets it."""
+        self.hooks: dict[str, list[dict[str, Any]]] = {}
+        """The entries of the hooks file, by the host's name for the event."""
+        self.manifest: dict[str, Any] = {}
+        """What the components add to the manifest."""
+
+    @property
+    def folder(self) -> str:
+        """Where the bundle lies in the output."""
+        return f"{self.harness.name}/{self.plugin.name}"
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files.values())
+
+    def add(self, path: str, file: File) -> None:
+        if self.files.setdefault(path, file) != file:
+            self.problems.error(
+                "path-clash",
+                Place(self.plugin.origins[path])
+                if path in self.plugin.origins
+                else self.plugin.place,
+                f"Two files would become {path} in {self.folder}.",
+                "Rename yours, or leave it out with `exclude:`.",
+            )
+
+    def keep(self, kind: Kind, name: str, place: Place, changes: Sequence[str] = ()) -> None:
+        """Record a component as native or, with `changes`, as converted."""
+        fate: Fate = "converted" if changes else "native"
+        self.outcomes.append(Outcome(kind, name, place, fate, "; ".join(changes)))
+
+    def drop(self, kind: Kind, name: str, place: Place, reason: str) -> None:
+        self.outcomes.append(Outcome(kind, name, place, "dropped", reason))
+
+    def skill_name(self, skill: str) -> str:
+        """How the model refers to one of this plugin's skills."""
+        pattern = self.harness.skills.name
+        return pattern.replace("{plugin}", self.plugin.name).replace("{skill}", skill)
+
+    def template_context(self) -> dict[str, object]:
+        return {
+            "harness": self.harness.name,
+            "harness_title": self.harness.title,
+            "plugin": self.plugin.name,
+            "version": self.plugin.version,
+            "tools": self.harness.tools,
+            "skill": lambda name: self.skill_name(name),  # A method would lead back to the bundle.
+        }

@@ -1,0 +1,43 @@
+"""The command line. Each command is a module here, imported only when it is called."""
+
+import io
+import sys
+from importlib import import_module
+
+import click
+
+# The summaries stand here so that `--help` need not import every command.
+COMMANDS = {
+    "build": "Build a native plugin for each harness.",
+    "harnesses": "List the harnesses that can be built for.",
+}
+HANDED_THROUGH = {
+    "worktree": "Manage worktrees, with their ports and dev servers.",
+    "workflow": "Read and drive the enforced workflow.",
+    "change": "Work on spec-driven Changes.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"skillpress.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in (("Commands", COMMANDS), ("The plugins' verbs", HANDED_THROUGH)):
+            with formatter.section(title):
+                formatter.write_dl(list(commands.items()))
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="skillpress")
+def cli() -> None:
+    """Turn one set of agent skills into native plugins for each coding agent."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

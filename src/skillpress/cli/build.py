@@ -1,0 +1,79 @@
+"""skillpress build"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from skillpress.cli import options
+from skillpress.cli.output import counted, print_json, print_problems, reporting
+from skillpress.cli.summary import build_json, print_bundles, print_losses
+from skillpress.emit import check_output, emit, stale
+from skillpress.emit.diff import Diff
+from skillpress.pipeline import press
+
+LONG_BUILD_FILES = 5000
+
+
+@click.command("build")
+@options.source
+@click.option(
+    "-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="Default: SOURCE/dist."
+)
+@options.harnesses
+@click.option("--strict", is_flag=True, help="Fail on any drop that the config has not accepted.")
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if the output is stale.")
+@options.as_json
+def command(
+    source: Path,
+    output: Path | None,
+    harnesses: tuple[str, ...],
+    strict: bool,
+    check: bool,
+    as_json: bool,
+) -> None:
+    """Build a native plugin for each harness from the skills, plugin or marketplace in SOURCE."""
+    output = output or source / "dist"
+    with reporting(source, as_json):
+        check_output(source, output)
+        build = press(source, output, harnesses, strict)
+        keep_others = bool(harnesses)
+        diff = (
+            stale(build, output, keep_others) if check else emit(build, output, keep_others, _bar)
+        )
+    is_stale = check and bool(diff.paths)
+    if as_json:
+        changes = {"missing": diff.missing, "changed": diff.changed, "surplus": diff.surplus}
+        print_json({"ok": not is_stale, **changes, **build_json(build, output)})
+    else:
+        print_problems(build.problems, source)
+        if check:
+            _print_staleness(diff, output)
+        else:
+            print_losses(build)
+            click.echo(describe(diff, output))
+            print_bundles(build, output)
+    sys.exit(int(is_stale))
+
+
+def describe(diff: Diff, output: Path) -> str:
+    written = len(diff.missing) + len(diff.changed)
+    if not written and not diff.surplus:
+        return f"{output} is up to date."
+    return f"{output}: wrote {counted(written, 'file')}, removed {len(diff.surplus):,}."
+
+
+def _print_staleness(diff: Diff, output: Path) -> None:
+    kinds = {"missing": diff.missing, "changed": diff.changed, "surplus": diff.surplus}
+    lines = [f"{kind}: {output / path}" for kind, paths in kinds.items() for path in sorted(paths)]
+    verdict = "is stale. Run the same command without --check." if lines else "is up to date."
+    click.echo("\n".join([*lines, f"{output} {verdict}"]))
+
+
+def _bar(paths: list[str]) -> Iterator[str]:
+    if len(paths) < LONG_BUILD_FILES or not sys.stderr.isatty():
+        yield from paths
+        return
+    with click.progressbar(paths, label="Writing", file=sys.stderr, update_min_steps=250) as bar:
+        yield from bar

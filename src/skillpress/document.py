@@ -1,0 +1,178 @@
+"""Markdown with YAML frontmatter, edited a key at a time so that the rest stays as written."""
+
+import json
+import re
+from functools import cached_property
+
+from msgspec import Struct
+from yaml import ScalarNode
+from yaml.resolver import Resolver
+
+from skillpress.files import File, text_file
+from skillpress.problems import Place, Problems, refuse
+from skillpress_runtime.core.yaml_reader import Node, YamlError, parse_yaml
+
+_FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_ENTRY = re.compile(r"^([\w-]+):[ \t]+(\S.*)((?:\n[ \t]+.*|\n(?=\n*[ \t]))*)", re.MULTILINE)
+_WORD = re.compile(r"[a-z][a-z0-9_-]*")
+_RESOLVER = Resolver()
+_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_CLOSERS = {"[": "]", "{": "}", '"': '"', "'": "'"}
+
+
+class Document(Struct, frozen=True, dict=True):
+    file: str
+    head: str
+    """The lines between the fences; empty without frontmatter."""
+    fields: dict[str, Node]
+    body: str
+    first_line: int = 2
+    """The line of the file on which `head` starts."""
+
+    @property
+    def text(self) -> str:
+        return f"---\n{self.head}---\n{self.body}" if self.head else self.body
+
+    @cached_property
+    def as_file(self) -> File:
+        """Kept, since most documents reach every bundle unchanged."""
+        return text_file(self.text)
+
+    @cached_property
+    def name(self) -> str:
+        return self.text_of("name")
+
+    @cached_property
+    def description(self) -> str:
+        return self.text_of("description")
+
+    def place(self, key: str = "") -> Place:
+        return Place(self.file, self.fields[key].line if key in self.fields else 1)
+
+    def place_in_body(self, offset: int) -> Place:
+        start = self.first_line + self.head.count("\n") + 1 if self.head else 1
+        return Place(self.file, start + self.body.count("\n", 0, offset))
+
+    def text_of(self, key: str) -> str:
+        """A key's value as text. A value that YAML takes for a list is given as it was typed."""
+        node = self.fields.get(key)
+        if node is None or node.is_null:
+            return ""
+        if isinstance(node.content, str):
+            return node.content.strip()
+        typed = " ".join(self.head.split("\n")[self._lines(key)]).partition(":")[2]
+        return " ".join(typed.split())
+
+    def is_misread(self, key: str) -> bool:
+        """Whether a YAML reader would get a number, a list or the like instead of text."""
+        node = self.fields.get(key)
+        if node is None or node.quoted or node.is_null:
+            return False
+        return not isinstance(node.content, str) or not _is_plain_text(node.content)
+
+    def is_set(self, key: str) -> bool:
+        return key in self.fields and self.text_of(key).lower() in ("true", "yes", "on")
+
+    def with_body(self, body: str) -> "Document":
+        return Document(self.file, self.head, self.fields, body, self.first_line)
+
+    def with_field(self, key: str, value: object) -> "Document":
+        """Set a key on one line, or remove it if `value` is None."""
+        if value is None and key not in self.fields:
+            return self
+        lines = [f"{line}\n" for line in self.head.split("\n")[:-1]]
+        at = self._lines(key) if key in self.fields else slice(len(lines), None)
+        lines[at] = [frontmatter_lines({key: value})]
+        return _document(self.file, "".join(lines), self.body, self.first_line)
+
+    def _lines(self, key: str) -> slice:
+        start = self.fields[key].line
+        later = [node.line - self.first_line for node in self.fields.values() if node.line > start]
+        return slice(start - self.first_line, min(later, default=None))
+
+
+def frontmatter_lines(fields: dict[str, object]) -> str:
+    """A line per value that is not None: line-based readers mishandle folded ones."""
+    return "".join(f"{key}: {_yaml(value)}\n" for key, value in fields.items() if value is not None)
+
+
+def markdown(fields: dict[str, object], body: str) -> str:
+    return f"---\n{frontmatter_lines(fields)}---\n{body}"
+
+
+def _is_plain_text(scalar: str) -> bool:
+    tag = _RESOLVER.resolve(ScalarNode, scalar, (True, False))
+    return bool(tag == Resolver.DEFAULT_SCALAR_TAG)
+
+
+def _yaml(value: object) -> str:
+    if isinstance(value, str) and _WORD.fullmatch(value) and _is_plain_text(value):
+        return value
+    as_json = json.dumps(value, ensure_ascii=False)
+    return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", as_json)
+
+
+def parse_document(file: str, text: str, problems: Problems) -> Document:
+    """Raises `BadInputError` for frontmatter that cannot be read or mended."""
+    document = _parse(file, text, problems)
+    for key in filter(document.is_misread, ("name", "description")):
+        cause = f"YAML does not take this `{key}` for text, so it was quoted."
+        problems.warning("unquoted-value", document.place(key), cause, "Put the value in quotes.")
+        document = document.with_field(key, document.text_of(key))
+    return document
+
+
+def _parse(file: str, text: str, problems: Problems) -> Document:
+    match = _FRONTMATTER.match(text)
+    if match is None:
+        return Document(file, "", {}, text)
+    head, body = match[1], text[match.end() :]
+    first_line = text.count("\n", 0, match.start(1)) + 1
+    if not text.startswith("---"):
+        problems.note(
+            "late-frontmatter",
+            Place(file),
+            "Hosts miss frontmatter that does not start the file, so the blank space was removed.",
+            "Make `---` the first line.",
+        )
+    try:
+        return Document(file, head, parse_yaml(head, file, first_line).mapping(), body, first_line)
+    except YamlError:
+        pass
+
+    def quote_if_needed(entry: re.Match[str]) -> str:
+        if not _needs_quotes(entry):
+            return entry[0]
+        problems.warning(
+            "unquoted-value",
+            Place(file, first_line + head.count("\n", 0, entry.start())),
+            f"Strict YAML readers, such as Copilot's, reject `{entry[1]}`, so it was quoted.",
+            "Put the value in quotes.",
+        )
+        value = " ".join(line.strip() for line in (entry[2] + entry[3]).split("\n") if line.strip())
+        return f"{entry[1]}: {_yaml(value)}" + "\n" * entry[3].count("\n")
+
+    return _document(file, _ENTRY.sub(quote_if_needed, head), body, first_line)
+
+
+def _needs_quotes(entry: re.Match[str]) -> bool:
+    """Whether this is a line of text that only YAML's syntax objects to."""
+    key, value, more_lines = entry.groups()
+    is_unclosed = value[0] in _CLOSERS and _CLOSERS[value[0]] not in value[1:] + more_lines
+    # Under any other key, a further line is more likely a misplaced key than more text.
+    if is_unclosed or value[0] in "|>&" or (more_lines.strip() and key != "description"):
+        return False
+    try:
+        parse_yaml(entry[0], "")
+    except YamlError:
+        return True
+    return False
+
+
+def _document(file: str, head: str, body: str, first_line: int) -> Document:
+    try:
+        return Document(file, head, parse_yaml(head, file, first_line).mapping(), body, first_line)
+    except YamlError as error:
+        cause = f"The frontmatter is not valid YAML: {error.cause}."
+        fix = "Write it as `key: value` lines, with quotes round any unusual value."
+        raise refuse("bad-yaml", Place(file, error.line), cause, fix) from None

@@ -1,0 +1,74 @@
+"""A file on its way into a bundle, and the plan that is made of such files."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+RECORD_FILE = ".skillpress-build.json"
+"""In an output folder, the list of the files that skillpress wrote there."""
+
+
+class File(Struct, frozen=True, gc=False):
+    """Bytes in memory or, where they would be too many, the path that they are copied from."""
+
+    content: bytes | str
+    size: int
+    executable: bool = False
+
+    def read(self) -> bytes:
+        if isinstance(self.content, bytes):
+            return self.content
+        with open(self.content, "rb") as file:
+            return file.read()
+
+
+Plan = dict[str, File]
+"""Files by their path, which is relative and has forward slashes."""
+
+
+def text_file(text: str, executable: bool = False) -> File:
+    content = text.encode()
+    return File(content, len(content), executable)
+
+
+def json_file(value: object) -> File:
+    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    # Half a surrogate pair can only be written as an escape, which JSON spells as Python does.
+    return text_file(text.encode(errors="backslashreplace").decode())
+
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A JSON value with every string in it, other than keys, changed."""
+    if isinstance(value, dict):
+        return {key: map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def decode_text(content: bytes) -> str:
+    """Text as an editor saved it, without its BOM and with LF line ends."""
+    return content.decode("utf-8-sig").replace("\r\n", "\n")
+
+
+def join(folder: str, path: str) -> str:
+    """Join two relative paths, of which the empty one is the root."""
+    return f"{folder}/{path}" if folder and path else folder or path
+
+
+def relative_to(folder: str, path: str) -> str | None:
+    """`path` as seen from `folder`, or None if it lies elsewhere."""
+    if not folder:
+        return path
+    if path == folder:
+        return ""
+    return path[len(folder) + 1 :] if path.startswith(f"{folder}/") else None
+
+
+def is_bundle_path(path: str) -> bool:
+    """Whether `path` is relative and normal, and so stays inside the folder that it is put in."""
+    parts = path.replace("\\", "/").split("/") if os.name == "nt" else path.split("/")
+    return not os.path.splitdrive(path)[0] and {"", ".", "..", ".git"}.isdisjoint(parts)

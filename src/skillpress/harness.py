@@ -1,0 +1,116 @@
+"""The facts that a file in harnesses/ states about one host."""
+
+from typing import Literal
+
+from msgspec import field
+
+from skillpress.config import Settings
+
+
+class ManifestFacts(Settings, frozen=True):
+    path: str
+    keys: list[str]
+    constants: dict[str, str] = {}
+    author_keys: list[str] = field(default_factory=lambda: ["name", "email", "url"])
+    loader: str | None = None
+    """A template to copy beside the manifest, for a host whose plugins are programs."""
+
+
+class CatalogFacts(Settings, frozen=True):
+    path: str
+    dialect: Literal["claude", "codex", "cursor"]
+
+
+class SkillFacts(Settings, frozen=True):
+    name: str = "{skill}"
+    """How the model refers to a skill."""
+    listed_by: Literal["name", "folder"] = "name"
+    lists_descriptions: bool = True
+    needs: list[str] = []
+    """Frontmatter keys without which the host drops a skill."""
+    text_keys: list[str] = []
+    """Frontmatter keys, besides name and description, that must be strings."""
+    max_name: int | None = None
+    max_description: int | None = None
+    description_cut_at: int | None = None
+    """Unlike `max_description`, the host still loads a skill that goes past this."""
+    user_only: Literal["native", "policy-file", "command", "unenforced"] = "native"
+    understands: list[str] = []
+    """What the host acts on, of Claude Code's variables and the features in lower/syntax.py."""
+    root: str | None = None
+    """The host's own placeholder for the plugin's folder."""
+
+
+class BootstrapFacts(Settings, frozen=True):
+    carrier: Literal["hook", "context-file", "manifest"]
+    limit: int | None = None
+    unit: Literal["characters", "utf-8", "utf-16"] = "characters"
+    # For a hook:
+    event: str = "SessionStart"
+    matcher: str | None = None
+    field: str = "additionalContext"
+    lost_at: str | None = None
+    restored_at: list[str] = []
+    rule: str | None = None
+    # For a context file:
+    path: str = "AGENTS.md"
+    imports_mentions: bool = False
+
+    @property
+    def unit_name(self) -> str:
+        return {"utf-8": "bytes", "utf-16": "UTF-16 units"}.get(self.unit, self.unit)
+
+    def measure(self, text: str) -> int:
+        """The size of `text` as the host counts it."""
+        if self.unit == "utf-16":
+            return len(text.encode("utf-16-le")) // 2
+        return len(text.encode()) if self.unit == "utf-8" else len(text)
+
+
+class HookFacts(Settings, frozen=True):
+    dialect: Literal["claude", "codex", "copilot", "cursor", "gemini"]
+    root_variable: str
+    """The environment variable in which a hook finds the plugin's folder."""
+    path: str = "hooks/hooks.json"
+
+
+class CommandFacts(Settings, frozen=True):
+    dialect: Literal["claude", "gemini", "markdown", "opencode", "skill"]
+
+
+class AgentFacts(Settings, frozen=True):
+    dialect: Literal["claude", "copilot", "cursor", "gemini", "opencode", "skill"]
+    tools: dict[str, str] = {}
+    """The host's name for each Claude Code tool that an agent can be limited to."""
+    mcp_tool: str | None = None
+
+
+class ServerFacts(Settings, frozen=True):
+    dialect: Literal["agent-plugins", "claude", "codex", "gemini", "opencode"]
+    path: str | None = None
+    """Without one, the servers go into the manifest."""
+    variables: dict[str, str] = {}
+    """What stands for each of Claude Code's variables that the host can supply."""
+    keys: list[str] = []
+    """Settings of this host's own that pass through."""
+    starts_in: Literal["project", "plugin"] = "project"
+
+
+class Harness(Settings, frozen=True):
+    title: str
+    manifest: ManifestFacts
+    name: str = ""
+    """The file's name."""
+    default: bool = False
+    evidence: str = "Not stated"
+    install: list[str] = []
+    installed_at: str | None = None
+    catalog: CatalogFacts | None = None
+    skills: SkillFacts = SkillFacts()
+    bootstrap: BootstrapFacts | None = None
+    hooks: HookFacts | None = None
+    commands: CommandFacts | None = None
+    agents: AgentFacts | None = None
+    servers: ServerFacts | None = None
+    tools: dict[str, str] = {}
+    """The host's tool for each action that a skill may name."""

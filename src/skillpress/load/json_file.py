@@ -1,0 +1,68 @@
+"""JSON files of a source, read so that each object knows where it stands."""
+
+import json
+import json.scanner
+from bisect import bisect_left
+from typing import Any
+
+from skillpress.load.tree import Tree, read_text
+from skillpress.problems import Place, refuse
+
+MAX_DEPTH = 64
+
+
+class JsonObject(dict[str, Any]):
+    place: Place
+
+
+def read_json(tree: Tree, file: str) -> JsonObject:
+    """The object in a file. An empty file is an empty object."""
+    text = read_text(tree.root, file).rstrip() or "{}"
+    fix = "Correct it here. JSON allows no comments and no trailing commas."
+    try:
+        value = _parse(file, text)
+    except json.JSONDecodeError as error:
+        cause = f"This is not valid JSON: {error.msg}."
+        raise refuse("bad-json", Place(file, error.lineno), cause, fix) from None
+    except (RecursionError, ValueError):
+        cause = f"This JSON is nested over {MAX_DEPTH} levels deep, or has an absurd number."
+        raise refuse("too-large", Place(file), cause, "Simplify it.") from None
+    return as_object(value, Place(file), "The file")
+
+
+def as_object(value: object, place: Place, subject: str) -> JsonObject:
+    if not isinstance(value, JsonObject):
+        raise refuse("bad-value", place, f"{subject} must be a JSON object.", "Write it as {...}.")
+    return value
+
+
+def as_list(value: object) -> list[Any]:
+    """Manifests give one value, or a list of them."""
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _parse(file: str, text: str) -> object:
+    line_ends, end = [], -1
+    while (end := text.find("\n", end + 1)) >= 0:
+        line_ends.append(end)
+    depth = 0
+
+    def nested(parse: Any) -> Any:
+        def parse_located(position: tuple[str, int], *rest: Any) -> tuple[Any, int]:
+            nonlocal depth
+            if (depth := depth + 1) > MAX_DEPTH:
+                raise RecursionError
+            value, end = parse(position, *rest)
+            depth -= 1
+            if isinstance(value, JsonObject):
+                value.place = Place(file, bisect_left(line_ends, position[1] - 1) + 1)
+            return value, end
+
+        return parse_located
+
+    # Only the pure-Python scanner lets its object and array parsers be wrapped.
+    decoder: Any = json.JSONDecoder(object_pairs_hook=JsonObject)
+    decoder.parse_object = nested(decoder.parse_object)
+    decoder.parse_array = nested(decoder.parse_array)
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    return decoder.decode(text)

@@ -1,0 +1,182 @@
+"""Which plugins a source holds, and the settings of each, from the config and any manifests."""
+
+import re
+from typing import Any, TypeVar
+
+from msgspec import Struct, structs
+
+from skillpress.config import CONFIG_FILE, Config, Interface, PluginConfig
+from skillpress.files import join
+from skillpress.load.json_file import JsonObject
+from skillpress.load.manifests import (
+    CLAUDE,
+    Entry,
+    Marketplace,
+    read_manifests,
+    read_marketplace,
+    settings_from,
+)
+from skillpress.load.settings import decode, parse_settings, place_of
+from skillpress.load.tree import Tree, read_text
+from skillpress.problems import Place, refuse
+from skillpress_runtime.core.yaml_reader import Node
+
+MAX_NAME = 64
+_COMPONENTS = ("commands", "agents", "hooks/hooks.json", ".mcp.json")
+S = TypeVar("S", bound=Struct)
+
+
+class Outline(Struct, frozen=True, kw_only=True):
+    """A plugin before any of its files are read."""
+
+    name: str
+    place: Place
+    settings: PluginConfig
+    root: str | None
+    """Its folder, which ships whole. A plugin that is only a choice of skills has none."""
+    manifests: dict[str, JsonObject]
+    entry: JsonObject | None
+    config: Node
+
+    @property
+    def kind(self) -> str:
+        """The path of the manifest that says where the components are."""
+        return next(iter(self.manifests), CLAUDE)
+
+    def declared(self, key: str) -> list[tuple[Any, Place]]:
+        """What the main manifest and the marketplace entry say under `key`."""
+        main = self.manifests.get(self.kind)
+        sources = [main] if main is self.entry else [main, self.entry]
+        return [(values[key], values.place) for values in sources if values and key in values]
+
+    def place_of(self, key: str) -> Place:
+        """Where skillpress.yaml sets `key` for this plugin."""
+        own = place_of(self.config, "plugins", self.name, key)
+        return own or place_of(self.config, key) or self.place
+
+
+class Overview(Struct, frozen=True):
+    name: str
+    config: Config
+    settings: PluginConfig
+    """Those of the marketplace as a whole."""
+    outlines: list[Outline]
+
+
+def read_overview(tree: Tree) -> Overview:
+    if tree.exists("skillpress.yml") and not tree.exists(CONFIG_FILE):
+        cause = "The config is read only under its full name."
+        raise refuse("bad-name", Place("skillpress.yml"), cause, f"Rename it {CONFIG_FILE}.")
+    node = Node("", CONFIG_FILE, 1)
+    config, marketplace = Config(), None
+    with tree.problems.collecting():
+        if tree.exists(CONFIG_FILE):
+            node = parse_settings(CONFIG_FILE, read_text(tree.root, CONFIG_FILE))
+            config = decode(node, Config, tree.problems) or config
+    with tree.problems.collecting():
+        marketplace = read_marketplace(tree)
+    return _Outliner(tree, node, config, marketplace).overview()
+
+
+class _Outliner:
+    def __init__(
+        self, tree: Tree, node: Node, config: Config, marketplace: Marketplace | None
+    ) -> None:
+        self.tree, self.node, self.config, self.marketplace = tree, node, config, marketplace
+        self.entries = marketplace.entries if marketplace else []
+        self.shared = PluginConfig()
+        if marketplace:
+            self.shared = structs.replace(
+                settings_from(tree, "", marketplace.values), interface=None
+            )
+
+    def overview(self) -> Overview:
+        wanted: list[tuple[str | None, PluginConfig, Entry | None]]
+        if self.config.plugins:
+            by_name = {entry.name: entry for entry in self.entries}
+            wanted = [(name, own, by_name.get(name)) for name, own in self.config.plugins.items()]
+        elif len(self.entries) > 1:
+            wanted = [(None, PluginConfig(), entry) for entry in self.entries]
+        else:
+            wanted = [(self.config.name, self.config, next(iter(self.entries), None))]
+        outlines: dict[str, Outline] = {}
+        for name, own, entry in wanted:
+            with self.tree.problems.collecting():
+                outline = self.outline(name, own, entry)
+                if (first := outlines.setdefault(outline.name, outline)) is not outline:
+                    cause = f"The plugin at {first.place} is also called `{first.name}`."
+                    raise refuse("duplicate-name", outline.place, cause, "Rename one of them.")
+        settings = _merge(PluginConfig, [self.config, self.shared])
+        return Overview(self.name(list(outlines)), self.config, settings, [*outlines.values()])
+
+    def name(self, plugins: list[str]) -> str:
+        if self.config.name:
+            return self.checked(self.config.name, place_of(self.node, "name"))
+        if self.marketplace and isinstance(name := self.marketplace.values.get("name"), str):
+            return self.checked(name, self.marketplace.values.place)
+        return plugins[0] if len(plugins) == 1 else _slug(self.tree.root.name)
+
+    def outline(self, name: str | None, own: PluginConfig, entry: Entry | None) -> Outline:
+        written = place_of(self.node, "plugins", name or "") or place_of(self.node, "name")
+        root = entry.root if entry else None
+        if (folder := own.root or self.config.root) is not None:
+            at = place_of(self.node, "plugins", name or "", "root") or place_of(self.node, "root")
+            root = self.tree.locate("", folder, at or Place(CONFIG_FILE))
+        is_only = own is self.config
+        manifests = read_manifests(self.tree, root or "") if root is not None or is_only else {}
+        has_components = any(self.tree.exists(join(root or "", path)) for path in _COMPONENTS)
+        if root is None and is_only and (manifests or has_components):
+            root = ""
+        sources = [*manifests.values(), *([entry.values] if entry else [])]
+        existing = [settings_from(self.tree, root or "", values) for values in sources]
+        # A version or description at the top must not replace those of a marketplace's plugins.
+        layers = [own, self.config, *existing] if name else [own, *existing, self.config]
+        named = [entry.values] if entry else [v for v in sources if isinstance(v.get("name"), str)]
+        if name:
+            name, place = self.checked(name, written), written
+        elif named:
+            name, place = self.checked(named[0]["name"], named[0].place), named[0].place
+        else:
+            name, place = _slug(self.tree.root.name), None
+        if entry and self.marketplace and not manifests:
+            manifests = {self.marketplace.manifest: entry.values}
+        return Outline(
+            name=name,
+            place=place or Place(CONFIG_FILE if self.tree.exists(CONFIG_FILE) else "."),
+            settings=_merge_settings([*layers, self.shared]),
+            root=root,
+            manifests=manifests,
+            entry=entry.values if entry else None,
+            config=self.node,
+        )
+
+    def checked(self, name: str, place: Place | None) -> str:
+        """Hosts agree only on names in kebab case."""
+        slug, place = _slug(name), place or Place(CONFIG_FILE)
+        if slug != name:
+            cause = f"Not every host accepts the name `{name}`"
+            fix = f"Use up to {MAX_NAME} lower-case letters, digits and hyphens, such as `{slug}`."
+            if place.file == CONFIG_FILE:
+                self.tree.problems.error("bad-name", place, f"{cause}.", fix)
+            else:
+                self.tree.problems.warning("bad-name", place, f"{cause}; it became `{slug}`.", fix)
+        return slug
+
+
+def _slug(name: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:MAX_NAME].rstrip("-") or "skills"
+
+
+def _merge_settings(layers: list[PluginConfig]) -> PluginConfig:
+    interface = _merge(Interface, [layer.interface for layer in layers if layer.interface])
+    return structs.replace(_merge(PluginConfig, layers), interface=interface)
+
+
+def _merge(kind: type[S], layers: list[S]) -> S:
+    """Each key from the first layer that sets it."""
+    values = {}
+    for layer in reversed(layers):
+        for key in kind.__struct_fields__:
+            if (value := getattr(layer, key)) is not None:
+                values[key] = value
+    return kind(**values)

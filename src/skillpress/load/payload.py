@@ -1,0 +1,121 @@
+"""The files that ship as they are: the plugin's folder, and what is brought in from elsewhere."""
+
+import os
+import posixpath
+import re
+
+from skillpress.files import Plan, is_bundle_path, join, relative_to
+from skillpress.load.layout import Layout
+from skillpress.load.outline import Outline
+from skillpress.load.screens import excluding, plugin_files_only
+from skillpress.load.skills import Shelf
+from skillpress.load.tree import Tree
+from skillpress.problems import Place, refuse
+
+_LICENCE = re.compile(r"(licen[cs]e|copying|notice)([.-].*)?", re.IGNORECASE)
+
+
+class Payload:
+    def __init__(
+        self, tree: Tree, outline: Outline, layout: Layout, shelves: list[Shelf], taken: set[str]
+    ) -> None:
+        """`taken` are the files that reach a bundle as components, or not at all."""
+        self.tree, self.outline, self.layout, self.shelves = tree, outline, layout, shelves
+        self.files: Plan = {}
+        self.origins: dict[str, str] = {}
+        self._taken = taken
+        self._skill_folders = {skill.origin for shelf in shelves for skill in shelf.skills}
+        root = outline.root or ""
+        self._excluded = excluding(outline.settings.exclude or [], root)
+        self._not_of_plugin = plugin_files_only(root, self._excluded)
+
+    def gather(self) -> None:
+        if self.outline.root is not None and self.outline.root not in self._skill_folders:
+            self._add_folder(self.outline.root)
+        for shelf in self.shelves:
+            # Without a plugin around them, the top of the source is just a repository.
+            for path in shelf.loose if shelf.folder else ():
+                self.add(path)
+        self._add_referred_files()
+        self._add_licence()
+        with self.tree.problems.collecting():
+            self._add_included()
+
+    def add(self, path: str, destination: str = "", even_if_secret: bool = False) -> None:
+        destination = destination or self.layout.destination(path)
+        if (first := self.origins.get(destination, path)) != path:
+            cause = f"This and {first} would both become {destination}."
+            self.tree.problems.error("path-clash", Place(path), cause, "Rename one of them.")
+        elif file := self.tree.file(path, even_if_secret):
+            self.files[destination], self.origins[destination] = file, path
+
+    def add_icon(self, icon: str) -> str | None:
+        """Ship an icon, and return its path as a manifest writes it."""
+        with self.tree.problems.collecting():
+            for path in self.tree.paths(
+                self.tree.locate("", icon, self.outline.place_of("interface"))
+            ):
+                destination = self.layout.destination(path)
+                if destination.startswith("."):
+                    destination = f"assets/{posixpath.basename(path)}"
+                self.add(path, destination)
+                return f"./{destination}"
+        return None
+
+    def _add_folder(self, root: str) -> None:
+        def screen(path: str, is_folder: bool) -> str | None:
+            is_component = path in (self._skill_folders if is_folder else self._taken)
+            return "" if is_component else self._not_of_plugin(path, is_folder)
+
+        for path in self.tree.paths(root, screen):
+            self.add(path)
+
+    def _add_referred_files(self) -> None:
+        """A bundle stands alone, so a file that a skill points at comes along."""
+        for path in sorted(self.layout.referred_to - self._taken):
+            folders = [path[: match.start()] for match in re.finditer("/", path)]
+            if (
+                self.tree.is_file(path)
+                and self.layout.destination(path) not in self.files
+                and self._skill_folders.isdisjoint(["", *folders])
+                and not self.tree.is_ignored(path)
+                and not self._not_of_plugin(path, False)
+                and not any(self._not_of_plugin(folder, True) for folder in folders)
+            ):
+                for found in self.tree.paths(path):
+                    self.add(found)
+
+    def _add_licence(self) -> None:
+        if not any(map(_LICENCE.fullmatch, self.files)):
+            for name in filter(_LICENCE.fullmatch, sorted(os.listdir(self.tree.root))):
+                for path in self.tree.paths(name) if self.tree.is_file(name) else ():
+                    self.add(path, name)
+
+    def _add_included(self) -> None:
+        include, place = self.outline.settings.include or [], self.outline.place_of("include")
+        for folder, patterns in include.items() if isinstance(include, dict) else [(None, include)]:
+            if folder is not None:
+                folder = posixpath.normpath(folder)
+                if folder != "." and not is_bundle_path(folder):
+                    cause = f"`{folder}` lies outside the bundle."
+                    raise refuse("bad-path", place, cause, "Name a folder without `..`.")
+            for pattern in patterns:
+                with self.tree.problems.collecting():
+                    self._include(pattern, folder, place)
+
+    def _include(self, pattern: str, folder: str | None, place: Place) -> None:
+        """Only a file that is named outright can be a secret or one that git ignores."""
+        is_glob = not {"*", "?", "["}.isdisjoint(pattern) and not self.tree.exists(pattern)
+        matches = [pattern]
+        if is_glob:
+            from glob import glob
+
+            matches = sorted(glob(pattern, root_dir=self.tree.root, recursive=True)) or matches
+        for match in matches:
+            start = self.tree.locate("", match, place)
+            if is_glob and (self.tree.is_ignored(start) or self._excluded(start, False)):
+                continue
+            for path in self.tree.paths(start, self._excluded):
+                below = relative_to(posixpath.dirname(start), path) or path
+                destination = "" if folder is None else posixpath.normpath(join(folder, below))
+                self.add(path, destination, even_if_secret=path == start and not is_glob)

@@ -1,0 +1,56 @@
+"""Reasons to leave a path of the source out of a bundle."""
+
+import re
+from fnmatch import translate
+
+from skillpress.config import CONFIG_FILE
+from skillpress.files import relative_to
+from skillpress.load.tree import Screen
+
+_AT_THE_ROOT = {
+    **dict.fromkeys(
+        ("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".cursorrules"),
+        "the repository's own instructions",
+    ),
+    **dict.fromkeys(
+        (".gitattributes", ".gitignore", ".gitmodules", CONFIG_FILE),
+        "the repository's own settings",
+    ),
+    **dict.fromkeys(
+        ("gemini-extension.json", "marketplace.json", "plugin.json"), "a harness's manifest"
+    ),
+}
+
+
+def excluding(patterns: list[str], root: str) -> Screen:
+    """A glob matches a name at any depth or, if it has a slash, a path from the source or root."""
+    if not patterns:
+        return lambda path, is_folder: None
+    globs = [pattern.removeprefix("./").removesuffix("/**").rstrip("/") for pattern in patterns]
+    globs += [glob.removeprefix("**/") for glob in globs]
+    names = re.compile("|".join(translate(glob) for glob in globs if "/" not in glob) or "(?!)")
+    paths = re.compile("|".join(translate(glob.lstrip("/")) for glob in globs))
+
+    def screen(path: str, is_folder: bool) -> str | None:
+        is_excluded = (
+            names.match(path.rpartition("/")[2])
+            or paths.match(path)
+            or paths.match(relative_to(root, path) or path)
+        )
+        return "`exclude:` names it" if is_excluded else None
+
+    return screen
+
+
+def plugin_files_only(root: str, inner: Screen) -> Screen:
+    """Adds what belongs to the repository, not to the plugin in `root`."""
+
+    def screen(path: str, is_folder: bool) -> str | None:
+        parent, _, name = path.rpartition("/")
+        if parent == root and is_folder and name.startswith("."):
+            return "a dot-folder of the repository"
+        if parent == root and name in _AT_THE_ROOT:
+            return _AT_THE_ROOT[name]
+        return inner(path, is_folder)
+
+    return screen

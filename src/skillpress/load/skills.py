@@ -1,0 +1,165 @@
+"""Finding a plugin's skills, wherever in the source they are."""
+
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from skillpress.document import Document, parse_document
+from skillpress.files import join, relative_to
+from skillpress.load.json_file import as_list
+from skillpress.load.outline import Outline
+from skillpress.load.screens import excluding, plugin_files_only
+from skillpress.load.tree import Tree
+from skillpress.model import Skill
+from skillpress.problems import Place, suggest
+
+SKILL_FILES = ("SKILL.md.j2", "SKILL.md")
+_HOST_FOLDERS = (".agents/skills", ".claude/skills")
+
+
+class Shelf(Struct):
+    """What lies below a folder that was searched for skills."""
+
+    folder: str
+    skills: list[Skill]
+    loose: list[str]
+    """The files that belong to no skill."""
+
+
+class SkillFinder:
+    """Reads each folder once, however many plugins draw on it."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._shelves: dict[tuple[str, ...], Shelf] = {}
+
+    def for_plugin(self, outline: Outline) -> tuple[list[Skill], list[Shelf]]:
+        """The plugin's skills, and the shelves that they were chosen from."""
+        wishes = outline.settings.skills
+        if wishes is None:
+            shelves = self._own_shelves(outline)
+            skills = [skill for shelf in shelves for skill in shelf.skills]
+            if outline.entry and "skills" in outline.entry:
+                shelves.append(self._shelf(join(outline.root or "", "skills"), outline))
+        else:
+            skills, shelves = self._choose(wishes, outline)
+        return self._distinct(skills), shelves
+
+    def _own_shelves(self, outline: Outline) -> list[Shelf]:
+        """An entry that lists its skills gets only those; a manifest's list adds to skills/."""
+        root = outline.root or ""
+        folders = [] if outline.entry and "skills" in outline.entry else [join(root, "skills")]
+        for paths, place in outline.declared("skills"):
+            for path in as_list(paths):
+                with self.tree.problems.collecting():
+                    folders.append(self.tree.locate(root, str(path), place))
+        folders = [folder.removesuffix("SKILL.md").removesuffix("/") for folder in folders]
+        shelves = [self._shelf(folder, outline) for folder in dict.fromkeys(folders)]
+        if any(shelf.skills for shelf in shelves):
+            return shelves
+        if not outline.manifests and outline.root is None:
+            return [self._shelf(folder, outline) for folder in ("", *_HOST_FOLDERS)]
+        is_a_skill = self.tree.is_file(join(root, "SKILL.md"))
+        return [self._shelf(root, outline)] if is_a_skill else shelves
+
+    def _choose(self, wishes: list[str], outline: Outline) -> tuple[list[Skill], list[Shelf]]:
+        """Paths and names add skills, in order, and `!name` takes them away again."""
+        place = outline.place_of("skills")
+        shelves = []
+        if any("/" not in wish for wish in wishes) or not wishes:
+            shelves = [*self._own_shelves(outline), self._shelf("skills", outline)]
+        on_offer = [skill for shelf in shelves for skill in shelf.skills]
+        chosen = list(on_offer) if wishes and wishes[0].startswith("!") else []
+        for wish in wishes:
+            if wish.startswith("!"):
+                chosen = [skill for skill in chosen if not _is_named(skill, wish[1:])]
+            elif "/" in wish:
+                with self.tree.problems.collecting():
+                    shelves.append(self._shelf(self.tree.locate("", wish, place), outline))
+                    chosen += shelves[-1].skills
+            elif matches := [skill for skill in on_offer if _is_named(skill, wish)]:
+                chosen += matches
+            else:
+                fix = suggest(wish, (skill.folder for skill in on_offer))
+                self.tree.problems.error("unknown-skill", place, f"No skill matches `{wish}`.", fix)
+        return chosen, shelves
+
+    def _distinct(self, skills: list[Skill]) -> list[Skill]:
+        """Some hosts go by the folder and some by the name, and some disks ignore case."""
+        distinct = sorted(
+            {skill.origin: skill for skill in skills}.values(), key=lambda s: s.folder
+        )
+        taken: dict[str, Skill] = {}
+        for skill in distinct:
+            for name in (skill.folder, skill.name):
+                if (first := taken.setdefault(name.casefold(), skill)) is not skill:
+                    cause = f"The skill in {first.origin or '.'} is also called `{name}`."
+                    place = skill.document.place("name")
+                    self.tree.problems.error("duplicate-name", place, cause, "Rename one of them.")
+                    break
+        return [skill for skill in distinct if taken.get(skill.folder.casefold()) is skill]
+
+    def _shelf(self, folder: str, outline: Outline) -> Shelf:
+        root, exclude = outline.root or "", outline.settings.exclude or []
+        key = (folder, *([root, *exclude] if exclude else []))
+        if key not in self._shelves:
+            screen = excluding(exclude, root)
+            if folder == root:
+                screen = plugin_files_only(root, screen)
+            self._shelves[key] = self._sort(folder, self.tree.paths(folder, screen))
+        return self._shelves[key]
+
+    def _sort(self, folder: str, paths: list[str]) -> Shelf:
+        """Give each file to the outermost skill that contains it."""
+        parts = [path.rpartition("/") for path in paths]
+        marked = {parent for parent, _, name in parts if name in SKILL_FILES}
+        owners: dict[str, str | None] = {}
+
+        def owner_of(parent: str) -> str | None:
+            if parent not in owners:
+                outer = owner_of(parent.rpartition("/")[0]) if parent != folder and parent else None
+                owners[parent] = outer if outer is not None or parent not in marked else parent
+            return owners[parent]
+
+        by_owner: dict[str | None, list[str]] = {}
+        for path, (parent, _, _) in zip(paths, parts, strict=True):
+            by_owner.setdefault(owner_of(parent), []).append(path)
+        shelf = Shelf(folder, [], by_owner.pop(None, []))
+        for path in shelf.loose:
+            if path.lower().rpartition("/")[2] == "skill.md":
+                cause = "Hosts find a skill only by the name SKILL.md, in capitals."
+                self.tree.problems.warning("misnamed-skill", Place(path), cause, "Rename the file.")
+        for origin, members in by_owner.items():
+            if origin is not None and (skill := self._read(origin, members)):
+                shelf.skills.append(skill)
+        return shelf
+
+    def _read(self, origin: str, paths: list[str]) -> Skill | None:
+        mains = [path for name in SKILL_FILES if (path := join(origin, name)) in paths]
+        if len(mains) > 1:
+            cause = "This skill has both SKILL.md and SKILL.md.j2."
+            self.tree.problems.error("duplicate-name", Place(mains[1]), cause, "Keep one of them.")
+        document = Document(mains[0], "", {}, "")
+        with self.tree.problems.collecting():
+            if (text := self.tree.text(mains[0])) is None:
+                return None
+            is_template = mains[0].endswith(".j2")
+            parsed = None if is_template else parse_document(mains[0], text, self.tree.problems)
+            document = parsed or document.with_body(text)
+        folder = origin.rpartition("/")[2] or _folder_for(document, self.tree.root.name)
+        files = {
+            f"skills/{folder}/{relative_to(origin, path)}": file
+            for path in paths
+            if path not in mains and (file := self.tree.file(path))
+        }
+        return Skill(folder, origin, document, files)
+
+
+def _folder_for(document: Document, fallback: str) -> str:
+    """The folder of a skill that is the whole source, which can be checked out under any name."""
+    name = document.name
+    return name if name.replace("-", "").isalnum() else fallback
+
+
+def _is_named(skill: Skill, pattern: str) -> bool:
+    return fnmatchcase(skill.folder, pattern) or fnmatchcase(skill.name, pattern)

@@ -1,0 +1,120 @@
+"""The bootstrap: exactly one copy of one skill in the context, by whatever carries it best."""
+
+import re
+
+from skillpress.bundle import Bundle
+from skillpress.document import markdown
+from skillpress.files import File, decode_text, text_file
+from skillpress.harness import BootstrapFacts
+from skillpress.lower.hook_files import register
+from skillpress.lower.launcher import generated_folder, python_line, runtime_file
+from skillpress.model import PLUGIN_ROOT, Skill
+from skillpress.problems import Place, refuse
+from skillpress_runtime import session_start
+
+HOOK_SECONDS = 10
+_INDEX_MARK = "<!-- index -->"
+# Gemini's own reading: outside backticks, an @ that starts a word starts an import.
+_CODE_OR_MENTION = re.compile(r"(`+).*?\1|(?<![^ \t\r\n])@(?=[./A-Za-z])", re.DOTALL)
+
+
+def lower_bootstrap(bundle: Bundle, skill: Skill) -> None:
+    facts, place = bundle.harness.bootstrap, skill.document.place()
+    skill_file = bundle.files.get(f"skills/{skill.folder}/SKILL.md")
+    if (
+        facts is None
+        or skill_file is None
+        or (facts.carrier == "hook" and not bundle.harness.hooks)
+    ):
+        bundle.drop("bootstrap", skill.name, place, "nothing runs at the start of a session here")
+        return
+    name = skill.folder if bundle.harness.skills.listed_by == "folder" else skill.name
+    context = bundle.template_context() | {"bootstrap": name}
+    if facts.carrier == "manifest":
+        bundle.manifest["sessionStart"] = {"skill": name}
+        bundle.manifest["skillInstructions"] = bundle.templates.render(
+            "tool-vocabulary.md.j2", context
+        )
+        bundle.keep("bootstrap", skill.name, place)
+        return
+
+    skill_text = decode_text(skill_file.read())
+    wrapper = _wrapper(bundle, facts, context, skill, skill_text)
+    text = session_start.wrap(wrapper, skill_text)
+    if facts.limit and (size := facts.measure(text)) > facts.limit:
+        bundle.problems.error(
+            "long-bootstrap",
+            place,
+            f"With its wrapper the bootstrap is {size:,} {facts.unit_name}, and "
+            f"{bundle.harness.title} cuts what is over {facts.limit:,}.",
+            "Move detail into files that the skill links to, or set `bootstrap: false`.",
+        )
+    if facts.carrier == "hook":
+        _carry_by_hook(bundle, facts, f"skills/{skill.folder}/SKILL.md\n{wrapper}", text)
+    else:
+        if facts.imports_mentions:
+            text = _CODE_OR_MENTION.sub(lambda match: match[0] if match[1] else "\\@", text)
+        bundle.add(facts.path, text_file(f"{text}\n"))
+        bundle.manifest["contextFileName"] = facts.path
+    if facts.rule:
+        rule = bundle.templates.render("bootstrap-rule.md.j2", context)
+        fields = {"description": "Start each session with a skill", "alwaysApply": True}
+        bundle.add(facts.rule, text_file(markdown(fields, rule)))
+    bundle.bootstrap = text
+    bundle.keep("bootstrap", skill.name, place)
+
+
+def _wrapper(
+    bundle: Bundle, facts: BootstrapFacts, context: dict[str, object], skill: Skill, skill_text: str
+) -> str:
+    """The text around the skill. Where the host hides descriptions, it lists as many as fit."""
+    others = [] if bundle.harness.skills.lists_descriptions else bundle.listed
+    others = [listed for listed in others if listed.name != bundle.skill_name(skill.name)]
+
+    def render(index: str) -> str:
+        marks = {"body": session_start.SKILL_MARK, "index": index}
+        return bundle.templates.render("bootstrap-wrapper.md.j2", context | marks)
+
+    wrapper = render(_INDEX_MARK if others else "")
+    if session_start.SKILL_MARK not in wrapper:
+        place = Place("templates/bootstrap-wrapper.md.j2")
+        raise refuse("bad-template", place, "This leaves out the skill.", "Add {{ body }}.")
+    if not others:
+        return wrapper
+    used = facts.measure(session_start.wrap(wrapper.replace(_INDEX_MARK, ""), skill_text))
+    lines: list[str] = []
+    for listed in others:
+        line = f"- {listed.name}: {' '.join(listed.description.split())}"
+        if (used := used + facts.measure(f"{line}\n")) > (facts.limit or used):
+            bundle.problems.note(
+                "partial-index",
+                skill.document.place(),
+                f"{bundle.harness.title} shows no descriptions, and the bootstrap has room for "
+                f"{len(lines)} of {len(others)}.",
+                "Shorten the descriptions, or split the plugin.",
+            )
+            break
+        lines.append(line)
+    return wrapper.replace(_INDEX_MARK, "\n".join(lines)) if lines else render("")
+
+
+def _carry_by_hook(bundle: Bundle, facts: BootstrapFacts, settings: str, text: str) -> None:
+    folder, name = generated_folder(bundle), bundle.harness.name
+    payload = session_start.answer(facts.field, text)
+    bundle.add(f"{folder}/session_start.py", runtime_file("session_start.py"))
+    bundle.add(f"{folder}/session_start.txt", text_file(settings))
+    bundle.add(f"{folder}/session_start.json", File(payload, len(payload)))
+
+    harness = name if session_start.FIELDS.get(name) == facts.field else facts.field
+    script = ["-I", "-S", f"{PLUGIN_ROOT}/{folder}/session_start.py", harness]
+    start = [*script, "start"] if facts.lost_at else script
+    line = python_line(bundle, start, lenient=True, fallback="session_start.json")
+    register(bundle, facts.event, line, HOOK_SECONDS, facts.matcher)
+    if facts.lost_at:
+        for event, moment in {
+            facts.lost_at: "compact",
+            **dict.fromkeys(facts.restored_at, "turn"),
+        }.items():
+            register(
+                bundle, event, python_line(bundle, [*script, moment], lenient=True), HOOK_SECONDS
+            )

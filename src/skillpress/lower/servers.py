@@ -1,0 +1,187 @@
+"""MCP servers. A `${VARIABLE}` is passed on as a reference, and never read at build time."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from skillpress.bundle import Bundle
+from skillpress.files import json_file, map_texts
+from skillpress.harness import ServerFacts
+from skillpress.lower.launcher import PYTHON_NAMES, ship_launcher
+from skillpress.model import PLUGIN_ROOT, Server
+
+Settings = dict[str, Any]
+_REFERENCE = re.compile(r"\$\{([\w.]+)(?::-([^}]*))?\}")
+_CLAUDE_ONLY = re.compile(r"CLAUDE_(PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)|user_config\..*")
+_COMMON_KEYS = ("type", "command", "args", "env", "cwd", "url", "headers")
+_AGENT_PLUGINS_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json"
+
+
+class UnsupportedError(Exception):
+    """Why a host cannot run a server."""
+
+
+def lower_servers(bundle: Bundle) -> None:
+    facts, table = bundle.harness.servers, {}
+    for server in bundle.plugin.servers:
+        try:
+            if facts is None:
+                raise UnsupportedError("plugins have no MCP servers here")
+            table[server.name], changes = _translate(bundle, facts, server)
+            bundle.keep("server", server.name, server.place, changes)
+        except UnsupportedError as reason:
+            bundle.drop("server", server.name, server.place, str(reason))
+    if facts and table:
+        schema = {"$schema": _AGENT_PLUGINS_SCHEMA} if facts.dialect == "agent-plugins" else {}
+        if facts.path:
+            bundle.add(facts.path, json_file({**schema, "mcpServers": table}))
+        bundle.manifest["mcpServers"] = f"./{facts.path}" if facts.path else table
+
+
+def _translate(bundle: Bundle, facts: ServerFacts, server: Server) -> tuple[Settings, list[str]]:
+    settings = _through_launcher(bundle, server.settings)
+    if "url" in settings:
+        kind = settings.get("type", "http")
+        settings = settings | {"type": "http" if kind == "streamable-http" else kind}
+    lost = [key for key in settings if key not in (*_COMMON_KEYS, *facts.keys)]
+    changes = [f"`{key}` does not carry over" for key in lost]
+    if facts.starts_in == "plugin" and "command" in settings and "cwd" not in settings:
+        changes.append("it starts in the plugin's folder, not the project's")
+
+    def rename(reference: re.Match[str]) -> str:
+        name = reference[1]
+        if name in facts.variables:
+            return facts.variables[name]
+        if not _CLAUDE_ONLY.fullmatch(name) or name.partition(".")[0] in facts.variables:
+            return reference[0]
+        if reference[2] is None:
+            raise UnsupportedError(f"the host has nothing for ${{{name.partition('.')[0]}}}")
+        return reference[2]
+
+    kept = {key: value for key, value in settings.items() if key not in lost}
+    renamed = map_texts(kept, lambda text: _REFERENCE.sub(rename, text))
+    return _DIALECTS[facts.dialect](renamed, PLUGIN_ROOT in str(kept), changes), changes
+
+
+def _through_launcher(bundle: Bundle, settings: Settings) -> Settings:
+    python = bundle.plugin.python
+    if settings.get("command") not in PYTHON_NAMES or not (
+        python.launcher or python.server_command
+    ):
+        return settings
+    if python.server_command:
+        library = {"PYTHONPATH": f"{PLUGIN_ROOT}/lib"} if python.dependencies else {}
+        environment = library if settings.get("args", [])[:1] != ["-I"] else {}
+        return settings | {
+            "command": python.server_command,
+            "env": environment | settings.get("env", {}),
+        }
+    launcher = f"{PLUGIN_ROOT}/{ship_launcher(bundle)}/launcher.sh"
+    return settings | {"command": "sh", "args": [launcher, *settings.get("args", [])]}
+
+
+def _claude(settings: Settings, uses_root: bool, changes: list[str]) -> Settings:
+    return settings
+
+
+def _gemini(settings: Settings, uses_root: bool, changes: list[str]) -> Settings:
+    kind = _transport(settings, "stdio", "http", "sse")
+    renamed = {"url": "httpUrl"} if kind == "http" else {}
+    return {renamed.get(key, key): value for key, value in settings.items() if key != "type"}
+
+
+def _opencode(settings: Settings, uses_root: bool, changes: list[str]) -> Settings:
+    if _transport(settings, "stdio", "http", "sse") != "stdio":
+        return {"type": "remote", "url": settings["url"], "headers": settings.get("headers", {})}
+    command = [settings["command"], *settings.get("args", [])]
+    folder = {"cwd": settings["cwd"]} if "cwd" in settings else {}
+    return {"type": "local", "command": command, "environment": settings.get("env", {}), **folder}
+
+
+def _agent_plugins(settings: Settings, uses_root: bool, changes: list[str]) -> Settings:
+    kind = _transport(settings, "stdio", "http", "sse")
+    if any(not name.startswith("PLUGIN_") for name, _ in _REFERENCE.findall(str(settings))):
+        changes.append("the format does not promise to expand its variables")
+    if kind == "stdio":
+        command = settings["command"].replace("${PLUGIN_ROOT}/", "./", 1)
+        if "/" in command and not command.startswith("./"):
+            raise UnsupportedError("its command must be a bare name or lie in the plugin")
+        settings = settings | {"command": command}
+    return settings | {"type": "streamable-http" if kind == "http" else kind}
+
+
+def _codex(settings: Settings, uses_root: bool, changes: list[str]) -> Settings:
+    """Codex expands nothing, and passes on only the variables that it is told to."""
+    if _transport(settings, "stdio", "http") == "http":
+        return _codex_http(settings, changes)
+    result: Settings = {key: settings[key] for key in ("command", "args", "cwd") if key in settings}
+    if uses_root and settings.get("cwd", ".") != ".":
+        raise UnsupportedError("it needs both the plugin's folder and a `cwd` of its own")
+    if uses_root:
+        result["cwd"] = "."
+        changes.append("it starts in the plugin's folder, not the project's")
+    environment = settings.get("env", {})
+    if fixed := {key: text for key, text in environment.items() if not _REFERENCE.search(text)}:
+        result["env"] = fixed
+    words = [settings["command"], *settings.get("args", [])]
+    if names := [
+        name for text in (*words, *environment.values()) for name, _ in _REFERENCE.findall(text)
+    ]:
+        result["env_vars"] = list(dict.fromkeys(names))
+    derived = [f"{k}={v}" for k, v in environment.items() if k not in fixed and v != f"${{{k}}}"]
+    if derived or any(map(_REFERENCE.search, words)):
+        exports = "".join(f"export {_expanding(assignment)}; " for assignment in derived)
+        result |= {
+            "command": "sh",
+            "args": ["-c", f"{exports}exec {' '.join(map(_expanding, words))}"],
+        }
+        changes.append("sh expands its variables")
+    return result
+
+
+def _codex_http(settings: Settings, changes: list[str]) -> Settings:
+    def use_default(reference: re.Match[str]) -> str:
+        if reference[2] is None:
+            raise UnsupportedError("variables cannot be part of a URL or a header here")
+        changes.append(f"${{{reference[1]}}} is fixed at its default")
+        return reference[2]
+
+    result: Settings = {"url": _REFERENCE.sub(use_default, settings["url"])}
+    for header, text in settings.get("headers", {}).items():
+        token = _REFERENCE.fullmatch(text.removeprefix("Bearer "))
+        if whole := _REFERENCE.fullmatch(text):
+            result.setdefault("env_http_headers", {})[header] = whole[1]
+        elif token and header.lower() == "authorization":
+            result["bearer_token_env_var"] = token[1]
+        else:
+            result.setdefault("http_headers", {})[header] = _REFERENCE.sub(use_default, text)
+    return result
+
+
+def _expanding(word: str) -> str:
+    """One word for sh, in which only the references are live."""
+
+    def escape(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return f"\\{match[0]}"
+        default = "" if match[2] is None else ":-" + re.sub(r'([\\"$`])', r"\\\1", match[2])
+        return f"${{{match[1]}{default}}}"
+
+    return '"' + re.sub(_REFERENCE.pattern + r'|[\\"$`]', escape, word) + '"'
+
+
+def _transport(settings: Settings, *supported: str) -> str:
+    kind: str = settings["type"] if "url" in settings else "stdio"
+    if kind not in supported:
+        raise UnsupportedError(f"the host has no `{kind}` transport")
+    return kind
+
+
+# Each is told whether the server refers to the plugin's folder, and adds to the changes.
+_DIALECTS: dict[str, Callable[[Settings, bool, list[str]], Settings]] = {
+    "agent-plugins": _agent_plugins,
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "opencode": _opencode,
+}

@@ -1,0 +1,112 @@
+"""A source after loading: typed, immutable, and the same for every harness."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from skillpress.config import Author, Config, Interface, Python
+from skillpress.document import Document
+from skillpress.files import Plan
+from skillpress.harness import Harness
+from skillpress.problems import Place
+
+PLUGIN_ROOT = "${CLAUDE_PLUGIN_ROOT}"
+"""The one spelling of the plugin's folder in loaded servers and hooks."""
+
+
+class Skill(Struct, frozen=True):
+    folder: str
+    """Its folder's name, under skills/ in a bundle."""
+    origin: str
+    """Its folder's path in the source."""
+    document: Document
+    """SKILL.md, or SKILL.md.j2 before rendering."""
+    files: Plan
+    """Its other files, by their path in a bundle."""
+
+    @property
+    def name(self) -> str:
+        return self.document.name or self.folder
+
+    @property
+    def is_template(self) -> bool:
+        return self.document.file.endswith(".j2")
+
+
+class Prompt(Struct, frozen=True):
+    """A command or an agent."""
+
+    name: str
+    """Its path below commands/ or agents/, without the suffix."""
+    document: Document
+
+
+class Hook(Struct, frozen=True):
+    event: str
+    matcher: str | None
+    handler: dict[str, Any]
+    """As its author wrote it: `type`, `command`, `args`, `timeout` and the rest."""
+    dialect: str
+    """`claude`, or `cursor` for a hook from a Cursor plugin."""
+    place: Place
+
+
+class Server(Struct, frozen=True):
+    name: str
+    settings: dict[str, Any]
+    place: Place
+
+
+class Extra(Struct, frozen=True):
+    """A component that only one host knows, such as a language server or a Cursor rule."""
+
+    name: str
+    manifest: str
+    """The path of that host's manifest."""
+    place: Place
+
+
+class Plugin(Struct, frozen=True, kw_only=True):
+    name: str
+    place: Place
+    version: str
+    description: str
+    author: Author
+    homepage: str | None
+    repository: str | None
+    license: str | None
+    keywords: list[str] | None
+    category: str | None
+    interface: Interface
+    harnesses: list[str]
+    python: Python
+    ships_unenforced: bool
+    skills: list[Skill]
+    bootstrap: Skill | None
+    commands: list[Prompt]
+    agents: list[Prompt]
+    hooks: list[Hook]
+    servers: list[Server]
+    extras: list[Extra]
+    own_keys: dict[str, dict[str, Any]]
+    """By manifest path, the keys of the source's manifests that only that host reads."""
+    files: Plan
+    """What ships as it is, besides the skills' files."""
+    origins: dict[str, str]
+    """Where in the source each of `files` came from."""
+
+
+class Project(Struct, frozen=True, kw_only=True):
+    source: Path
+    name: str
+    description: str
+    owner: Author
+    config: Config
+    plugins: list[Plugin]
+    harnesses: dict[str, Harness]
+    """Those that are being built."""
+    left_out: dict[str, str]
+    """Files and folders of the source that no bundle holds, each with the reason."""
+    folders_read: frozenset[str]
+    """The folders of the source that were searched."""

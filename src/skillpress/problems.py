@@ -1,0 +1,104 @@
+"""What is wrong with a source. Every stage adds to one list, so one run reports everything."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Place(Struct, frozen=True, order=True):
+    """A line of a file, named relative to the source."""
+
+    file: str
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Problem(Struct, frozen=True):
+    severity: Severity
+    code: str
+    place: Place
+    cause: str
+    fix: str
+
+
+class Problems:
+    """Each problem once, though every plugin and harness may meet it again."""
+
+    def __init__(self, found: Iterable[Problem] = ()) -> None:
+        self._found = dict.fromkeys(found)
+
+    def __iter__(self) -> Iterator[Problem]:
+        return iter(sorted(self._found, key=lambda problem: problem.place))
+
+    def add(self, problem: Problem) -> None:
+        self._found[problem] = None
+
+    def extend(self, problems: Iterable[Problem]) -> None:
+        self._found.update(dict.fromkeys(problems))
+
+    def error(self, code: str, place: Place, cause: str, fix: str) -> None:
+        self.add(Problem("error", code, place, cause, fix))
+
+    def warning(self, code: str, place: Place, cause: str, fix: str) -> None:
+        self.add(Problem("warning", code, place, cause, fix))
+
+    def note(self, code: str, place: Place, cause: str, fix: str) -> None:
+        self.add(Problem("note", code, place, cause, fix))
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Note what stops one piece of work, and go on to the next."""
+        try:
+            yield
+        except BadInputError as error:
+            self.extend(error.problems)
+
+    def ignore(self, codes: Iterable[str]) -> None:
+        """Forget the warnings and notes with these codes. An error cannot be waved away."""
+        ignored = set(codes)
+        self._found = {
+            p: None for p in self._found if p.severity == "error" or p.code not in ignored
+        }
+
+    @property
+    def has_errors(self) -> bool:
+        return any(problem.severity == "error" for problem in self._found)
+
+    def stop_on_errors(self) -> None:
+        if self.has_errors:
+            raise BadInputError(self)
+
+
+class BadInputError(Exception):
+    """The work cannot go on. `problems` says why, warnings included."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(problems)
+        super().__init__("; ".join(f"{p.place}: {p.cause}" for p in self.problems))
+
+
+class WrongCallError(Exception):
+    """The fault lies in the arguments, not in the source."""
+
+
+def refuse(code: str, place: Place, cause: str, fix: str) -> BadInputError:
+    """The exception for one error that leaves nothing else worth checking."""
+    return BadInputError([Problem("error", code, place, cause, fix)])
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The fix for a name that is not among `choices`."""
+    from difflib import get_close_matches
+
+    known = sorted(choices)
+    if close := get_close_matches(word, known, n=1):
+        return f"Did you mean `{close[0]}`?"
+    if not known:
+        return "Remove it: there are none to choose from."
+    return f"Use one of: {', '.join(known[:20])}{', ...' if len(known) > 20 else ''}."

@@ -1,0 +1,30 @@
+// Registers this folder's skills, and what package.json lists, with OpenCode.
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = dirname(fileURLToPath(import.meta.url));
+const reference = /\$\{(\w+)(?::-([^}]*))?\}/g;
+
+const expand = (value, lookUp) =>
+  JSON.parse(JSON.stringify(value ?? {}), (_key, item) =>
+    typeof item === "string" ? item.replace(reference, lookUp) : item,
+  );
+
+export const Plugin = async ({ directory }) => ({
+  config: async (config) => {
+    const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+    const folders = { CLAUDE_PLUGIN_ROOT: root, CLAUDE_PROJECT_DIR: directory };
+    // Only a server's settings see the environment: a prompt would pass it to the model.
+    const inPrompts = (all, name) => folders[name] ?? all;
+    const inServers = (all, name, fallback) => folders[name] ?? process.env[name] ?? fallback ?? all;
+
+    ((config.skills ??= {}).paths ??= []).push(join(root, "skills"));
+    if (manifest.contextFileName) {
+      (config.instructions ??= []).push(join(root, manifest.contextFileName));
+    }
+    config.command = { ...expand(manifest.command, inPrompts), ...config.command };
+    config.agent = { ...expand(manifest.agent, inPrompts), ...config.agent };
+    config.mcp = { ...expand(manifest.mcpServers, inServers), ...config.mcp };
+  },
+});

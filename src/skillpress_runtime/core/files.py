@@ -60,7 +60,10 @@ class FileLock:
 
     def __enter__(self) -> FileLock:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
-        self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
+        # Where a sandbox has made an existing lock file read-only, it can still be locked.
+        read_only = os.path.exists(self.path) and not os.access(self.path, os.W_OK)
+        flags = os.O_RDONLY if read_only else os.O_RDWR | os.O_CREAT
+        self.descriptor = os.open(self.path, flags, 0o666)
         started = time.monotonic()
         while not _try_lock(self.descriptor):
             waited = time.monotonic() - started

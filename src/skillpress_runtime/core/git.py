@@ -163,7 +163,7 @@ def add_worktree(
 
 def remove_empty_parents(path: str, levels: int) -> None:
     """Remove up to `levels` folders above `path`, such as `fix` of `fix/login`, while empty."""
-    with suppress(OSError):
-        for _ in range(levels):
-            path = os.path.dirname(path)
+    for _ in range(levels):
+        path = os.path.dirname(path)
+        with suppress(OSError):
             os.rmdir(path)

@@ -1,0 +1,148 @@
+"""The worktrees plugin, run from a bundle: server start, create, status and remove."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.timing import race, report
+from tests.support import git, make_repository, write_tree
+from tests.worktrees.helpers import SERVER, bundle_runtime
+
+CONFIG = f"""\
+dev:
+  command: {SERVER}
+  base_port: 24000
+  health_check: http://localhost:${{DEV_PORT}}/health
+services:
+  db: {{base_port: 25000}}
+env:
+  DATABASE_URL: postgresql://localhost:${{DB_PORT}}/app_${{WORKTREE_NAME}}
+"""
+SDK_SERVER = """\
+from mcp.server import MCPServer
+server = MCPServer("sdk")
+@server.tool()
+def worktree_create(branch: str) -> str:
+    return branch
+server.run()
+"""
+
+
+class Session:
+    def __init__(self, process: subprocess.Popen) -> None:
+        self.process = process
+
+    def send(self, **message: object) -> None:
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+
+    def ask(self, method: str, **params: object) -> dict:
+        self.send(id=1, method=method, params=params)
+        result = json.loads(self.process.stdout.readline())["result"]
+        assert not result.get("isError"), result
+        return result
+
+    def call(self, tool: str, **arguments: object) -> dict:
+        return self.ask("tools/call", name=tool, arguments=arguments)["structuredContent"]
+
+
+@contextmanager
+def connected(command: list[str], folder: Path) -> Iterator[Session]:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process:
+        session, client = Session(process), {"name": "benchmark", "version": "1"}
+        session.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        session.send(method="notifications/initialized")
+        yield session
+
+
+def run(folder: Path, *command: str) -> None:
+    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def project(folder: Path, plugin: list[str], files: int) -> Path:
+    sources = {f"src/{number // 50}/{number}.js": f"// {number}\n" * 50 for number in range(files)}
+    extras = {".worktree-agent.yaml": CONFIG, ".gitignore": ".env\nnode_modules/\n"}
+    make_repository(folder, {**sources, **extras, ".worktreeinclude": ".env\n"})
+    write_tree(folder, {".env": "KEY=1\n", **{f"node_modules/{name}": "" for name in sources}})
+    run(folder, *plugin, "trust")
+    return folder
+
+
+def server_start(folder: Path, plugin: list[str]) -> None:
+    def list_tools(command: list[str]) -> None:
+        with connected(command, folder) as session:
+            assert session.ask("tools/list")["tools"]
+            session.process.kill()  # how long it takes to exit is not the question
+
+    contenders = {
+        "worktrees": lambda: list_tools([*plugin, "serve"]),
+        "official SDK, one tool": lambda: list_tools([sys.executable, "-c", SDK_SERVER]),
+    }
+    report("MCP server, spawn to tools/list", race(contenders, 10), "worktrees")
+
+
+def create_and_remove(folder: Path, plugin: list[str], files: int, rounds: int) -> None:
+    project(folder, plugin, files)
+    adding, removing = ((f"b{number}" for number in itertools.count()) for _ in range(2))
+    with connected([*plugin, "serve"], folder) as session:
+        creates = {
+            "git worktree add": lambda: git(
+                folder, "worktree", "add", f".worktrees/{next(adding)}"
+            ),
+            "MCP tool": lambda: session.call("worktree_create", branch=next(adding)),
+            "CLI verb": lambda: run(folder, *plugin, "create", next(adding)),
+        }
+        report(f"Create, {files:,} files", race(creates, rounds), "git worktree add")
+        removes = {
+            "git worktree remove": lambda: git(folder, "worktree", "remove", next(removing)),
+            "MCP tool": lambda: session.call("worktree_remove", worktree=next(removing)),
+            "CLI verb": lambda: run(folder, *plugin, "remove", next(removing)),
+        }
+        report(f"Remove, {files:,} files", race(removes, rounds), "git worktree remove")
+
+
+def status_of_fifty(folder: Path, plugin: list[str]) -> None:
+    project(folder, plugin, 20)
+    branches = [f"b{number}" for number in range(50)]
+    with connected([*plugin, "serve"], folder) as session:
+        contenders = {
+            "MCP tool": lambda: session.call("worktree_status"),
+            "CLI verb": lambda: run(folder, *plugin, "status"),
+        }
+        for branch in branches:
+            session.call("worktree_create", branch=branch)
+        report("Status of 50 worktrees, stopped", race(contenders, 10))
+        try:
+            for branch in branches:
+                session.call("worktree_start", worktree=branch)
+            report("Status of 50 worktrees, each with a running server", race(contenders, 10))
+        finally:
+            for branch in branches:
+                session.call("worktree_stop", worktree=branch)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        identity = "[user]\nname = Benchmark\nemail = benchmark@example.com\n"
+        with patch.dict(
+            os.environ, HOME=str(write_tree(scratch / "home", {".gitconfig": identity}))
+        ):
+            plugin = [
+                sys.executable,
+                "-I",
+                "-S",
+                str(bundle_runtime(scratch / "plugin")),
+                "worktree",
+            ]
+            server_start(scratch, plugin)
+            create_and_remove(scratch / "small", plugin, files=50, rounds=15)
+            create_and_remove(scratch / "large", plugin, files=5000, rounds=5)
+            status_of_fifty(scratch / "fifty", plugin)

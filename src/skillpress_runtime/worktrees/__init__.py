@@ -1,0 +1,1 @@
+"""A worktree per task, with its own ports, env file and dev servers."""

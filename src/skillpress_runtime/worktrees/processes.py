@@ -1,0 +1,145 @@
+"""Finding and stopping every process that one of the repository's commands has started.
+
+A pid in a record proves nothing, since pids are reused. Instead each command is given a mark in
+its environment, and the processes that carry it now, with their descendants, are its tree.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.files import is_inside
+
+MARK_VARIABLE = "SKILLPRESS_RUN"
+GRACE_SECONDS = 5
+HAS_PROC = os.path.exists("/proc/self/stat")
+
+
+class Process(NamedTuple):
+    pid: int
+    born: str  # with the pid, this tells it from a later process
+    parent: int
+    group: int
+    mark: str
+    supervises: bool
+
+
+def mark_for(worktree: str, task: str) -> str:
+    return f"{worktree}:{task}"
+
+
+def process_table() -> list[Process]:
+    """Every live process. A zombie holds no port and takes no signal, so it is left out."""
+    if os.name != "posix":
+        return []
+    return list(_from_proc() if HAS_PROC else _from_ps())
+
+
+def tree_of(
+    marks: Collection[str], table: Sequence[Process], known: Collection[Process] = ()
+) -> list[Process]:
+    """The marked processes and those `known` from before, with their descendants and groups."""
+    identities = {(each.pid, each.born) for each in known}
+    tree = [each for each in table if each.mark in marks or (each.pid, each.born) in identities]
+    while tree:
+        pids, groups = {each.pid for each in tree}, {each.group for each in tree}
+        wider = [each for each in table if each.parent in pids or each.group in groups]
+        if len(wider) == len(tree):
+            break
+        tree = wider
+    return [each for each in tree if each.pid != os.getpid()]
+
+
+def stop_trees(marks: Collection[str]) -> bool:
+    """SIGTERM, then SIGKILL for what is left after the grace. Says whether anything ran."""
+    tree = tree_of(marks, process_table())
+    if not tree:
+        return False
+    _send(tree, signal.SIGTERM)
+    _send(tree, signal.SIGCONT)
+    started = time.monotonic()
+    while tree := tree_of(marks, process_table(), tree):
+        waited = time.monotonic() - started
+        if waited > 2 * GRACE_SECONDS:
+            pids = ", ".join(str(each.pid) for each in tree)
+            raise Refusal(f"These processes survived SIGKILL: {pids}. Ask the user to end them.")
+        if waited > GRACE_SECONDS:
+            # Supervisors go last: until then they adopt whatever is being orphaned.
+            _send([each for each in tree if not each.supervises] or tree, signal.SIGKILL)
+        time.sleep(min(0.005 + waited / 10, 0.1))
+    return True
+
+
+def occupants(folder: str) -> list[str]:
+    """The processes, other than those that we started, whose current folder is in `folder`."""
+    inside = {pid: name for pid, name, place in _current_folders() if is_inside(place, folder)}
+    if inside:
+        table = process_table()
+        marks = {each.mark for each in table if each.mark}
+        for each in tree_of(marks, table):
+            inside.pop(each.pid, None)
+    return [f"{name} (pid {pid})" for pid, name in inside.items()]
+
+
+def _send(processes: Sequence[Process], number: int) -> None:
+    for process in processes:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(process.pid, number)
+
+
+def _from_proc() -> Iterator[Process]:
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        fields = _read(pid, "stat").rpartition(")")[2].split()
+        if fields and fields[0] not in "ZX":
+            mark = _mark_in("\0" + _read(pid, "environ"), "\0")
+            supervises = bool(mark) and f"supervisor.py\0{mark}" in _read(pid, "cmdline")
+            yield Process(int(pid), fields[19], int(fields[1]), int(fields[2]), mark, supervises)
+
+
+def _from_ps() -> Iterator[Process]:
+    for line in _output("ps", "axeww", "-o", "pid=,ppid=,pgid=,stat=,lstart=,command="):
+        pid, parent, group, state, *born, words = line.split(None, 9)
+        if not state.startswith("Z"):
+            mark = _mark_in(words, " ")
+            supervises = bool(mark) and f"supervisor.py {mark}" in words
+            yield Process(int(pid), " ".join(born), int(parent), int(group), mark, supervises)
+
+
+def _mark_in(environment: str, separator: str) -> str:
+    return environment.partition(f"{separator}{MARK_VARIABLE}=")[2].partition(separator)[0]
+
+
+def _current_folders() -> Iterator[tuple[int, str, str]]:
+    if HAS_PROC:
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError):
+                place = os.readlink(f"/proc/{pid}/cwd")
+                yield int(pid), _read(pid, "comm").strip(), place
+    elif os.name == "posix":
+        fields = {}
+        with suppress(FileNotFoundError):
+            for line in _output("lsof", "-w", "-d", "cwd", "-Fpcn"):
+                fields[line[0]] = line[1:]
+                if line[0] == "n":
+                    yield int(fields["p"]), fields["c"], fields["n"]
+
+
+def _read(pid: str, name: str) -> str:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+            return file.read().decode(errors="replace")
+    except OSError:  # it has ended, or is another user's
+        return ""
+
+
+def _output(*command: str) -> list[str]:
+    environment = {**os.environ, "LC_ALL": "", "LC_TIME": "C"}  # five words for a start time
+    done = subprocess.run(command, capture_output=True, cwd="/", env=environment)
+    return [line for line in os.fsdecode(done.stdout).split("\n") if line]

@@ -1,0 +1,160 @@
+"""A repository as this plugin sees it: its config, its worktrees and who owns each."""
+
+from __future__ import annotations
+
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from skillpress_runtime.core.checkout import Checkout, list_checkouts, locate
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.files import FileLock, read_text, write_atomically
+from skillpress_runtime.worktrees.config import CONFIG_FILE, Config, read_config
+from skillpress_runtime.worktrees.registry import Record, Registry, open_registry
+
+# In a worktree's own git dir, a marker survives a move and goes when the worktree does.
+MARKER = "skillpress-worktree"
+SKILL_MARKER = "skillpress-skill"
+_HOST_FOLDERS = r"[/\\]\.(claude|codex|cursor|copilot|gemini)[/\\]worktrees[/\\]"
+_MAIN_POINTER = "skillpress-main-checkout"
+
+
+def marked_name(git_dir: str | None) -> str | None:
+    """The name that we gave the worktree with this git dir, if we made it."""
+    return read_text(os.path.join(git_dir, MARKER)).strip() or None if git_dir else None
+
+
+def mark(git_dir: str, name: str) -> None:
+    write_atomically(os.path.join(git_dir, MARKER), name + "\n")
+
+
+def owner_of(checkout: Checkout) -> str:
+    if not checkout.linked:
+        return "user"
+    if marked_name(checkout.git_dir):
+        return "plugin"
+    if os.path.exists(os.path.join(checkout.git_dir, SKILL_MARKER)):
+        return "skill"
+    return "host" if re.search(_HOST_FOLDERS, checkout.root) else "other"
+
+
+def main_checkout_of(checkout: Checkout) -> str | None:
+    remembered = read_text(os.path.join(checkout.common_dir, _MAIN_POINTER))
+    return checkout.main or (remembered if os.path.isdir(remembered) else None)
+
+
+@contextmanager
+def open_project(workspace: str) -> Iterator[Project]:
+    here = locate(workspace)
+    with open_registry() as registry:
+        yield Project(workspace, here, registry)
+
+
+class Project:
+    def __init__(self, workspace: str, here: Checkout, registry: Registry) -> None:
+        self.workspace = workspace
+        self.here = here
+        self.registry = registry
+        self.repository = here.common_dir
+        self.main = main_checkout_of(here)
+        # Git runs from here, since `here` may be the worktree that is being removed.
+        self.anchor = Checkout(self.main or self.repository, self.repository, self.repository)
+        self.notes: list[str] = []
+
+    @property
+    def home(self) -> str:
+        """What `worktree_dir` is relative to. For `app/.bare` that is `app`."""
+        parent, name = os.path.split(self.repository)
+        return self.main or (parent if name.startswith(".") else self.repository)
+
+    @cached_property
+    def source(self) -> str:
+        """The checkout that has the config and the files to copy: the main one, if there is one."""
+        if self.main:
+            return self.main
+        folders = [self.home, self.here.root, *(each.root for each in self.worktrees())]
+        configured = (each for each in folders if os.path.exists(os.path.join(each, CONFIG_FILE)))
+        return next(configured, self.here.root)
+
+    @cached_property
+    def config(self) -> Config:
+        return read_config(self.source)
+
+    @property
+    def worktree_folder(self) -> str:
+        return os.path.realpath(
+            os.path.join(self.home, os.path.expanduser(self.config.worktree_dir))
+        )
+
+    def remember_main(self) -> None:
+        """With `--separate-git-dir`, git leaves linked worktrees no way back to the main one."""
+        if self.main and self.main != self.here.home:
+            write_atomically(os.path.join(self.repository, _MAIN_POINTER), self.main)
+
+    def name_for(self, branch: str) -> str:
+        """Safe as a database or Compose project name, and unlike any other on this machine."""
+        words = "_".join(re.findall(r"[a-z0-9]+", branch.lower()))
+        slug = words if words[:1].isalpha() else f"wt_{words}"
+        checksum = zlib.crc32(os.fsencode(f"{self.repository}\0{branch}"))
+        return f"{slug[:30].rstrip('_')}_{checksum:08x}"
+
+    def lock(self, name: str, timeout: float = 600) -> FileLock:
+        """Held by the one call that may change this worktree."""
+        return FileLock(os.path.join(self.repository, "skillpress-locks", name), timeout)
+
+    def worktrees(self) -> list[Checkout]:
+        return [each for each in list_checkouts(self.here) if each.linked]
+
+    def named(self, name: str) -> Checkout | None:
+        return next((each for each in self.worktrees() if marked_name(each.git_dir) == name), None)
+
+    def find(self, wanted: str | None) -> tuple[Checkout, str]:
+        """One of our worktrees and its name: by branch or path, else the current or only one."""
+        checkouts = list_checkouts(self.here)
+        ours = [each for each in checkouts if marked_name(each.git_dir)]
+        if wanted is None:
+            matches = [self.here] if self.here.linked else ours
+        else:
+            path = os.path.realpath(os.path.join(self.workspace, os.path.expanduser(wanted)))
+            names = (wanted, self.name_for(wanted))
+            matches = [
+                each for each in checkouts if wanted == each.branch or path == each.root
+            ] or [each for each in ours if marked_name(each.git_dir) in names]
+        if len(matches) != 1:
+            listed = ", ".join(f"{each.branch or 'detached'} ({each.root})" for each in ours)
+            problem = "Say which worktree" if matches else "There is no such worktree"
+            if not ours:
+                raise Refusal(f"{problem}: make one with worktree_create.")
+            raise Refusal(f"{problem}. Give `worktree` a branch or path of: {listed}.")
+        name = marked_name(matches[0].git_dir)
+        if name is None:
+            raise Refusal(
+                f"worktree_create did not make {matches[0].root} (owner: {owner_of(matches[0])}), "
+                "so these tools leave it alone. Ask the user, or use whatever made it."
+            )
+        return matches[0], name
+
+    def record_of(self, checkout: Checkout, name: str) -> Record:
+        """Its record, brought in line with a worktree that has moved or outlived the registry."""
+        record = self.registry.record(name)
+        if record is None:
+            record = Record(name, "", "", checkout.branch or "", "ready")
+        elif record.git_dir != checkout.git_dir and marked_name(record.git_dir) == name:
+            raise Refusal(
+                f"This repository is a copy of {record.repository}, which owns {checkout.root}. "
+                "Call from there."
+            )
+        actual = record._replace(
+            repository=self.repository, path=checkout.root, git_dir=checkout.git_dir
+        )
+        return record if actual == record else self.registry.save(actual)
+
+
+def folder_is_gone(checkout: Checkout) -> str:
+    return (
+        f"The folder {checkout.root} is gone. If it was moved, run `git worktree repair` in its "
+        "new place. If it was deleted, call worktree_remove with `force`."
+    )

@@ -1,0 +1,192 @@
+"""Starting and stopping a worktree's services."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Collection, Sequence
+
+from skillpress_runtime.core.checkout import Checkout
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.files import write_atomically
+from skillpress_runtime.core.operations import Reply
+from skillpress_runtime.worktrees import environment, trust
+from skillpress_runtime.worktrees.commands import Run, ended, failure
+from skillpress_runtime.worktrees.config import CONFIG_FILE, Service, expand
+from skillpress_runtime.worktrees.ports import health_problem, is_free, is_listening
+from skillpress_runtime.worktrees.processes import (
+    Process,
+    mark_for,
+    process_table,
+    stop_trees,
+    tree_of,
+)
+from skillpress_runtime.worktrees.project import Project, folder_is_gone
+from skillpress_runtime.worktrees.registry import Lease, Record
+
+# As a `git worktree lock` reason, it keeps other tools from sweeping a worktree in use.
+IN_USE = "skillpress: its services are running"
+
+
+def state_of(lease: Lease, table: Sequence[Process]) -> str:
+    """Running, stopped, or stale: started, and since ended by something other than us."""
+    if not lease.started:
+        return "stopped"
+    pids = _workers(lease, table)
+    return "running" if lease.pid in pids or (pids and is_listening(lease.port)) else "stale"
+
+
+def start(project: Project, record: Record, checkout: Checkout, only: str | None) -> Reply:
+    if checkout.missing:
+        raise Refusal(folder_is_gone(checkout))
+    if record.phase != "ready":
+        raise Refusal(f"Its setup was cut short. Call worktree_create for {record.branch} first.")
+    services = _services_to_start(project, only)
+    trust.require_approval(project)
+    leases, table = project.registry.leases(record.name), process_table()
+    running = [name for name, lease in leases.items() if state_of(lease, table) == "running"]
+    idle = [each.name for each in services if each.name not in running]
+    taken = halt(project, record, checkout, idle)
+    if taken and running:
+        raise Refusal(
+            f"{describe_taken(taken)} Stop that program; or call worktree_stop and start again, "
+            "which leases another port."
+        )
+    provided = environment.provide(project, record, checkout, [each.service for each in taken])
+    if taken:
+        project.notes.append(f"{describe_taken(taken)} Another port was leased.")
+    leases = project.registry.leases(record.name)
+    replies = {}
+    for service in services:
+        lease = leases[service.name]
+        if service.name in idle:
+            lease = _launch(project, record, checkout, service, lease, provided.variables)
+        elif problem := _wait_until_ready(service, lease, time.sleep):
+            raise failure(checkout, service.name, f"{service.name} is running, but {problem}.")
+        replies[service.name] = {"state": "running", "port": lease.port, "pid": lease.pid}
+    return {"ports": provided.ports, "services": replies}
+
+
+def stop(project: Project, record: Record, checkout: Checkout, only: str | None) -> Reply:
+    leases = project.registry.leases(record.name)
+    if only is not None and only not in leases:
+        raise Refusal(
+            f"There is no service {only}. This worktree has: {', '.join(leases) or 'none'}."
+        )
+    names = list(leases) if only is None else [only]
+    taken = halt(project, record, checkout, names)
+    if still_held := [each for each in taken if each.started]:
+        raise Refusal(
+            f"Every process of the service has ended. {describe_taken(still_held)} If the service "
+            "runs in a container or through a daemon, stop it there."
+        )
+    return {
+        "services": {
+            name: {"state": "stopped", "port": lease.port, "port_free": lease not in taken}
+            for name, lease in leases.items()
+            if name in names
+        }
+    }
+
+
+def halt(
+    project: Project,
+    record: Record,
+    checkout: Checkout | None,
+    names: Collection[str] | None = None,
+) -> list[Lease]:
+    """End these services' processes, by default all. Returns the leases whose port stays held."""
+    leases = project.registry.leases(record.name)
+    chosen = [lease for name, lease in leases.items() if names is None or name in names]
+    started = [lease for lease in chosen if lease.started]
+    if started and stop_trees([mark_for(record.name, lease.service) for lease in started]):
+        deadline = time.monotonic() + 2  # a container's port is released a moment later
+        while time.monotonic() < deadline and not all(is_free(each.port) for each in started):
+            time.sleep(0.02)
+    for lease in started:
+        project.registry.save_lease(lease._replace(started=False, pid=None))
+    others_run = any(lease.started for lease in leases.values() if lease not in chosen)
+    if checkout and checkout.lock_reason == IN_USE and not others_run:
+        os.unlink(os.path.join(checkout.git_dir, "locked"))
+    return [lease for lease in chosen if not is_free(lease.port)]
+
+
+def describe_taken(leases: Sequence[Lease]) -> str:
+    return " ".join(
+        f"Port {each.port} of {each.service} is held by another program." for each in leases
+    )
+
+
+def _workers(lease: Lease, table: Sequence[Process]) -> list[int]:
+    tree = tree_of([mark_for(lease.worktree, lease.service)], table)
+    return [each.pid for each in tree if not each.supervises]
+
+
+def _services_to_start(project: Project, only: str | None) -> list[Service]:
+    """In the file's order, but `dev` last, since it usually needs the others."""
+    startable = [each for each in project.config.services.values() if each.command]
+    if not startable:
+        raise Refusal(
+            f"There is nothing to start. Describe the dev server in "
+            f"{os.path.join(project.source, CONFIG_FILE)}, such as "
+            "`dev: {command: npm run dev, port_env: PORT, base_port: 3000}`."
+        )
+    chosen = [each for each in startable if only in (None, each.name)]
+    if not chosen:
+        names = ", ".join(each.name for each in startable)
+        raise Refusal(f"No service named {only} has a command. Use one of: {names}.")
+    return sorted(chosen, key=lambda each: each.name == "dev")
+
+
+def _launch(
+    project: Project,
+    record: Record,
+    checkout: Checkout,
+    service: Service,
+    lease: Lease,
+    variables: dict[str, str],
+) -> Lease:
+    health_url = expand(service.health_check, variables) or None
+    lease = project.registry.save_lease(lease._replace(started=True, health_url=health_url))
+    if checkout.lock_reason is None:
+        write_atomically(os.path.join(checkout.git_dir, "locked"), IN_USE)
+    variables = {**variables, service.port_env: str(lease.port)}
+
+    def pause(seconds: float) -> str | None:
+        status = run.wait(seconds)
+        if status is None:
+            return None
+        if status == 0 and _workers(lease, process_table()):
+            time.sleep(seconds)  # it has put the server in the background
+            return None
+        return f"it {ended(status)}" + " (it must stay in the foreground)" * (status == 0)
+
+    with Run(checkout, record.name, service.name, service.command, variables) as run:
+        lease = project.registry.save_lease(lease._replace(pid=run.pid))
+        problem = _wait_until_ready(service, lease, pause)
+    if problem:
+        halt(project, record, checkout, [service.name])
+        message = f"{service.name} (`{service.command}`) did not start: {problem}."
+        raise failure(checkout, service.name, message)
+    return lease
+
+
+def _wait_until_ready(
+    service: Service, lease: Lease, pause: Callable[[float], str | None]
+) -> str | None:
+    """None once the service is ready; else why it is not. `pause` tells if it has died."""
+    started = time.monotonic()
+    while True:
+        # A dev server may compile the page on its first request, so that gets all the time left.
+        left = started + service.ready_timeout - time.monotonic()
+        problem = health_problem(lease.port, lease.health_url, max(left, 0.1))
+        waited = time.monotonic() - started
+        if death := pause(min(0.005 + waited / 10, 0.25) if problem else 0):
+            return death
+        if problem is None:
+            return None
+        if waited >= service.ready_timeout:
+            return (
+                f"after {service.ready_timeout} s (`ready_timeout`), {problem}; "
+                f"it must listen on the port in ${service.port_env}"
+            )

@@ -1,0 +1,136 @@
+"""The questions: where am I, what is there, what did it print. None changes anything."""
+
+from __future__ import annotations
+
+import os
+import threading
+
+from skillpress_runtime.core.checkout import Checkout, locate
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.git import try_git
+from skillpress_runtime.core.operations import Reply
+from skillpress_runtime.worktrees.commands import log_folder, log_path, tail
+from skillpress_runtime.worktrees.config import HOOKS
+from skillpress_runtime.worktrees.ports import health_problem
+from skillpress_runtime.worktrees.processes import process_table
+from skillpress_runtime.worktrees.project import (
+    Project,
+    folder_is_gone,
+    main_checkout_of,
+    marked_name,
+    owner_of,
+)
+from skillpress_runtime.worktrees.registry import Lease
+from skillpress_runtime.worktrees.services import state_of
+
+HEALTH_TIMEOUT_SECONDS = 1
+
+
+def detect(workspace: str) -> Reply:
+    here = locate(workspace)
+    main, branch = main_checkout_of(here), here.branch
+    # Git answers this only from the submodule's main checkout.
+    superproject = main and try_git(main, "rev-parse", "--show-superproject-working-tree")
+    kind = "linked" if here.linked else "normal"
+    return {
+        "kind": "bare" if here.bare else kind if branch else "detached",
+        "linked": here.linked,
+        "branch": branch,
+        "path": here.root,
+        "main_checkout": main,
+        "submodule": bool(superproject),
+        "superproject": superproject or None,
+        "owner": owner_of(here),
+    }
+
+
+def status(project: Project) -> Reply:
+    checkouts = project.worktrees()
+    names = [marked_name(each.git_dir) for each in checkouts]
+    leases = {name: project.registry.leases(name) for name in names if name}
+    services = _service_reports([lease for held in leases.values() for lease in held.values()])
+    phases = {record.name: record.phase for record in project.registry.records()}
+    worktrees = []
+    for checkout, name in zip(checkouts, names):
+        held = leases[name] if name else {}
+        reports = {service: services[lease] for service, lease in held.items()}
+        states = {report["state"] for report in reports.values()}
+        state = next((each for each in ("stale", "running") if each in states), "stopped")
+        entry: Reply = {
+            "branch": checkout.branch,
+            "path": checkout.root,
+            "owner": owner_of(checkout),
+            "name": name,
+            "state": state if name else None,
+            "ports": {service: lease.port for service, lease in held.items()},
+            "services": reports,
+        }
+        if checkout.missing:
+            entry.update(
+                state="stale", note=folder_is_gone(checkout) if name else "Its folder is gone."
+            )
+        elif name and phases.get(name) in ("adding", "preparing"):
+            entry.update(
+                state="unfinished", note="worktree_create waits for its setup, or redoes it."
+            )
+        worktrees.append(entry)
+    return {"main_checkout": project.main, "worktrees": worktrees}
+
+
+def show_status(reply: Reply) -> str:
+    rows = [("BRANCH", "OWNER", "STATE", "PORTS", "PATH")]
+    notes = []
+    for entry in reply["worktrees"]:
+        ports = " ".join(f"{service}:{port}" for service, port in entry["ports"].items())
+        branch = entry["branch"] or "(detached)"
+        rows.append((branch, entry["owner"], entry["state"] or "-", ports or "-", entry["path"]))
+        notes += [f"{branch}: {entry['note']}"] if "note" in entry else []
+        notes += [
+            f"{branch}: {service} is {report.get('health', 'stale')}. {report['problem']}"
+            for service, report in entry["services"].items()
+            if "problem" in report
+        ]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([*lines, *notes]) if reply["worktrees"] else "There are no worktrees."
+
+
+def logs(project: Project, worktree: str | None, service: str | None, lines: int) -> Reply:
+    if lines < 1:
+        raise Refusal("`lines` must be 1 or more.")
+    checkout, _ = project.find(worktree)
+    logged = _logged_tasks(checkout)
+    if not logged:
+        raise Refusal("Nothing has run in this worktree yet. Call worktree_start first.")
+    candidates = [task for task in logged if task not in HOOKS] or logged
+    task = service or (candidates[0] if len(candidates) == 1 else "dev")
+    if task not in logged:
+        raise Refusal(f"{task} has not run here. Give `service` one of: {', '.join(logged)}.")
+    return {"service": task, "file": log_path(checkout, task), "log": tail(checkout, task, lines)}
+
+
+def _logged_tasks(checkout: Checkout) -> list[str]:
+    files = os.listdir(log_folder(checkout)) if os.path.isdir(log_folder(checkout)) else []
+    return sorted({file.rpartition(".log")[0] for file in files})
+
+
+def _service_reports(leases: list[Lease]) -> dict[Lease, Reply]:
+    table = process_table() if any(lease.started for lease in leases) else []
+    reports: dict[Lease, Reply] = {lease: {"state": state_of(lease, table)} for lease in leases}
+
+    def check(lease: Lease) -> None:
+        problem = health_problem(lease.port, lease.health_url, HEALTH_TIMEOUT_SECONDS)
+        reports[lease].update(pid=lease.pid, health="unhealthy" if problem else "healthy")
+        if problem:
+            reports[lease]["problem"] = problem
+
+    checks = []
+    for lease, report in reports.items():
+        if report["state"] == "running":
+            checks.append(threading.Thread(target=check, args=[lease]))
+            checks[-1].start()
+        elif report["state"] == "stale":
+            report["problem"] = "It ended by itself: read worktree_logs, then start it again."
+    for thread in checks:
+        thread.join()
+    return reports

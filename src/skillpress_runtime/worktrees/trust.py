@@ -1,0 +1,67 @@
+"""A repository's commands run only once the user has approved exactly those."""
+
+from __future__ import annotations
+
+import os
+
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.files import is_inside
+from skillpress_runtime.core.operations import Reply
+from skillpress_runtime.core.whereabouts import own_command
+from skillpress_runtime.worktrees.config import CONFIG_FILE
+from skillpress_runtime.worktrees.project import Project
+
+
+def reaches_far(project: Project) -> bool:
+    """Whether worktrees would land neither in the repository nor beside it."""
+    return not is_inside(project.worktree_folder, os.path.dirname(project.home))
+
+
+def commands_to_approve(project: Project) -> list[str]:
+    config = project.config
+    lines = [f"{hook}: {command}" for hook, command in sorted(config.hooks.items())]
+    lines += [
+        f"{name} (port in {service.port_env}): {service.command}"
+        for name, service in sorted(config.services.items())
+        if service.command
+    ]
+    if lines:  # a variable such as NODE_OPTIONS changes what a command runs
+        lines += [f"env {name}={value}" for name, value in config.env.items()]
+    if reaches_far(project):
+        lines.append(f"worktree_dir: {project.worktree_folder}")
+    return [_visible(line) for line in lines]
+
+
+def require_approval(project: Project) -> None:
+    commands = commands_to_approve(project)
+    approved = project.registry.approval(project.repository)
+    if approved == "\n".join(commands):
+        return
+    approve = own_command("worktree", "trust", "--workspace", project.source)
+    state = "have changed since they were approved" if approved else "have not been approved"
+    raise Refusal(
+        f"The commands in {os.path.join(project.source, CONFIG_FILE)} {state}:\n"
+        + "".join(f"  {line}\n" for line in commands)
+        + f"Show them to the user. If the user agrees, run this in a shell and call again:\n"
+        f"  {approve}",
+        commands=commands,
+        approve_with=approve,
+    )
+
+
+def approve(project: Project) -> Reply:
+    commands = commands_to_approve(project)
+    project.registry.approve(project.repository, "\n".join(commands))
+    if not commands:
+        return {"approved": [], "note": f"{project.source} has no commands in a {CONFIG_FILE}."}
+    return {"config": os.path.join(project.source, CONFIG_FILE), "approved": commands}
+
+
+def revoke(project: Project) -> Reply:
+    project.registry.approve(project.repository, "")
+    return {"approved": [], "note": "No command of this repository is approved now."}
+
+
+def _visible(line: str) -> str:
+    """A control character could hide part of a command from the person who approves it."""
+    return line if line.isprintable() else repr(line)

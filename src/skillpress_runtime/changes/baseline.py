@@ -1,0 +1,90 @@
+"""The text that a Change's proposal was written on, against the latest text of that spec."""
+
+from __future__ import annotations
+
+from skillpress_runtime.changes import layout, spec
+from skillpress_runtime.changes.change import Change
+from skillpress_runtime.changes.layout import base_file, spec_file
+from skillpress_runtime.changes.pause import Pause
+from skillpress_runtime.changes.project import Project
+from skillpress_runtime.core.git import try_git
+
+
+class Baseline:
+    """
+    base:    what the proposal was written on
+    pending: the archived Changes that count though the target branch lacks them
+    latest:  the target branch's text with theirs applied
+    """
+
+    def __init__(self, project: Project, change: Change, capability: str) -> None:
+        self.project = project
+        self.change = change
+        self.file = spec_file(capability)
+        self.capability = capability
+        record, history = change.record, project.history
+        target = existing_target(project, change)
+        self.on_target = record.change_branch == target
+        # Of a proposal that was declared by hand, all we know is that it is no older than the
+        # Change. A base that is too old costs a realign; one that is too new loses requirements.
+        self.base = change.files.get(base_file(capability), self._committed(record.started_at))
+        self.pending = [
+            each
+            for each in history.pending(capability, target)
+            if each.target == target or change.name in each.ahead_of
+        ]
+        self.merged = self._on_disk() if self.on_target else self._committed(target)
+        self.latest = history.applied(self.merged, capability, self.pending)
+
+    @property
+    def stale(self) -> bool:
+        return not spec.same(self.base, self.latest)
+
+    def with_direct_edits(self, text: str) -> spec.Merge:
+        """`text` with what was done to the project's spec itself, on this Change's branch."""
+        history, record, own = self.project.history, self.change.record, self._on_disk()
+        known = {each.name: history.text_after(each, self.capability) for each in self.pending}
+        if any(spec.same(own, each) for each in (self.merged, self.base, *known.values())):
+            return spec.Merge(text, [])
+        target = self.project.branches.tips[record.target_branch]
+        origin = self._committed(try_git(self.change.root, "merge-base", "HEAD", target) or "")
+        for archived in history.receipts(history.names_on(record.change_branch)):
+            if self.capability in archived.builds_on and not history.is_merged(archived):
+                origin = history.text_after(archived, self.capability)
+        return spec.merge(origin, own, text, self.file)
+
+    def _committed(self, revision: str) -> str:
+        return self.project.branches.read(revision, self.file) or ""
+
+    def _on_disk(self) -> str:
+        return layout.read(self.change.root, self.file) or ""
+
+
+def baselines(project: Project, change: Change) -> list[Baseline]:
+    existing_target(project, change)
+    return [Baseline(project, change, capability) for capability in change.record.specs]
+
+
+def existing_target(project: Project, change: Change) -> str:
+    target = change.record.target_branch
+    if target not in project.branches:
+        raise Pause(
+            f"The target branch {target} of {change.name} was renamed or deleted.",
+            "Ask the user where it should be merged, then call `rebind` with that `target`.",
+        )
+    return target
+
+
+def staleness(change: Change, lines: list[Baseline]) -> Pause | None:
+    """The refusal to build on old text, if any of its specs has moved on."""
+    stale = [line for line in lines if line.stale]
+    if not stale:
+        return None
+    unmerged = sorted({each.name for line in stale for each in line.pending})
+    return Pause(
+        f"{', '.join(line.file for line in stale)} changed after {change.name} was written"
+        + f" (archived, not yet merged: {', '.join(unmerged)})" * bool(unmerged)
+        + ". Its proposal would put the old text back.",
+        "Call `realign`.",
+        stale_specs=[line.capability for line in stale],
+    )

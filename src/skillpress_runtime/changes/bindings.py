@@ -1,0 +1,62 @@
+"""What belongs to one machine, kept in the git dir: where each Change lives, and the lock."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from skillpress_runtime.changes import layout
+from skillpress_runtime.changes.record import normal
+from skillpress_runtime.core.checkout import Checkout
+from skillpress_runtime.core.files import FileLock
+
+
+class Binding(NamedTuple):
+    """The checkout that a Change lives in.
+
+    files:     its files at our last write, so that they outlive the folder
+    committed: the id of its folder on `branch` at that time; another id means newer files
+    journal:   an archive that is under way, as the `journal` module wrote it; else empty
+    """
+
+    root: str
+    branch: str
+    linked: bool
+    files: layout.Files
+    committed: str
+    journal: dict[str, Any]
+
+
+class Bindings:
+    """A file per Change, so that damage to one hides no other."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.folder = os.path.join(checkout.common_dir, "skillpress-changes")
+
+    def lock(self) -> FileLock:
+        """Held for every write to any Change of this repository."""
+        return FileLock(self.folder + ".lock")
+
+    def names(self) -> list[str]:
+        files = layout.list_folder(self.folder, "")
+        return [normal(file.removesuffix(".json")) for file in files if file.endswith(".json")]
+
+    def load(self, name: str) -> Binding | None:
+        text = layout.read(self.folder, f"{name}.json")
+        if text is None:
+            return None
+        kinds = {"root": str, "branch": str, "linked": bool, "committed": str}
+        file = os.path.join(self.folder, f"{name}.json")
+        return Binding(**layout.load_state(text, file, **kinds, files=dict, journal=dict))
+
+    def save(self, name: str, binding: Binding) -> None:
+        layout.write_exactly(self.folder, f"{name}.json", layout.dump_state(**binding._asdict()))
+
+    def set_aside(self, name: str) -> str:
+        """`forget`, but keep the copy of its files, in the file whose path is returned."""
+        kept = os.path.join(self.folder, f"{name}.abandoned")
+        os.replace(os.path.join(self.folder, f"{name}.json"), kept)
+        return kept
+
+    def forget(self, name: str) -> None:
+        layout.write_exactly(self.folder, f"{name}.json", None)

@@ -1,0 +1,169 @@
+"""Finding where each Change really lives, among the copies that branches inherit."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from skillpress_runtime.changes import layout
+from skillpress_runtime.changes.bindings import Binding, Bindings
+from skillpress_runtime.changes.branches import Branches
+from skillpress_runtime.changes.change import Change
+from skillpress_runtime.changes.layout import CHANGES, RECORD, files_on_disk, folder_of
+from skillpress_runtime.changes.pause import Pause
+from skillpress_runtime.changes.record import is_name, normal
+from skillpress_runtime.core.checkout import Checkout, list_checkouts
+
+_ASK_FOR_REBIND = "Ask the user where it should live, then call `rebind` in that folder."
+
+
+class Discovery:
+    """A Change that this machine has bound is where its binding says. One that came with a
+    clone or a fetch is on the branch that its own record names."""
+
+    def __init__(self, here: Checkout, branches: Branches, bindings: Bindings) -> None:
+        self.branches = branches
+        self.bindings = bindings
+        self.checkouts = {each.root: each for each in list_checkouts(here) if not each.missing}
+        self.branch_at = {root: each.branch for root, each in self.checkouts.items()}
+
+    def holders(self, branch: str) -> list[str]:
+        """The roots at which `branch` is checked out."""
+        return [root for root, held in self.branch_at.items() if held == branch]
+
+    def active(self, archived: dict[str, str]) -> dict[str, Change]:
+        on_disk, committed = defaultdict(list), defaultdict(list)
+        for root in self.checkouts:
+            for name in layout.list_folder(root, CHANGES):
+                on_disk[normal(name)].append(root)
+        for branch in self.branches.tips.keys() - self.branch_at.values():
+            for name in self.branches.folders(branch, CHANGES):
+                committed[name].append(branch)
+        changes = {}
+        for name in filter(is_name, sorted({*on_disk, *committed, *self.bindings.names()})):
+            try:
+                binding = self.bindings.load(name)
+            except Pause as damage:
+                changes[name] = Change(name, {}, "").stopped(damage.reason, damage.action)
+                continue
+            if name in archived and not (binding and self._outlives_archive(name, binding)):
+                continue
+            if binding:
+                changes[name] = self._bound(name, binding)
+            elif change := self._unbound(name, on_disk[name], sorted(committed[name])):
+                changes[name] = change
+        return changes
+
+    def _outlives_archive(self, name: str, binding: Binding) -> bool:
+        """Whether its archive is unfinished, or was undone though some branch still has it."""
+        at_home = self.branch_at.get(binding.root) == binding.branch
+        return bool(binding.journal or (at_home and files_on_disk(binding.root, name)))
+
+    def _bound(self, name: str, binding: Binding) -> Change:
+        if binding.journal:
+            return Change(name, dict(binding.files), binding.root).stopped(
+                f"The archive of {name} is under way, or was interrupted.",
+                "Call `resume`, which finishes it or rolls it back.",
+                mendable=True,
+            )
+        if self.branch_at.get(binding.root) != binding.branch:
+            return self._displaced(name, binding)
+        if files := files_on_disk(binding.root, name):
+            return self._checked(Change(name, files, binding.root), binding.linked)
+        return self._saved(name, binding).stopped(
+            f"{binding.root}/{folder_of(name)}/{RECORD} is gone.",
+            "Call `resume` to restore the Change, or `abandon` if the user wants it gone.",
+            mendable=True,
+        )
+
+    def _checked(self, change: Change, was_linked: bool | None = None) -> Change:
+        """Hold branch and kind of checkout against the record."""
+        try:
+            record = change.record
+        except Pause as fault:
+            change.obstacle = fault
+            return change
+        branch, linked = self.branch_at[change.root], self.checkouts[change.root].linked
+        if record.change_branch != branch:
+            reason = (
+                f"belongs on the branch {record.change_branch}, but {change.root} is on {branch}"
+            )
+        elif was_linked not in (None, linked) or (record.isolation == "worktree" and not linked):
+            kind = "a linked worktree" if linked else "the main checkout"
+            reason = f"is not recorded as living in {kind}, which {change.root} is"
+        else:
+            return change
+        return change.stopped(f"{change.name} {reason}.", _ASK_FOR_REBIND)
+
+    def _saved(self, name: str, binding: Binding) -> Change:
+        """The newer of what is committed on its branch and what the binding kept."""
+        if self.branches.identity(binding.branch, folder_of(name)) in ("", binding.committed):
+            return Change(name, dict(binding.files), binding.root)
+        files = self.branches.change_files(binding.branch, name)
+        return Change(name, files, binding.root, f"{binding.branch}:")
+
+    def _displaced(self, name: str, binding: Binding) -> Change:
+        root, branch = binding.root, binding.branch
+        change, holders = self._saved(name, binding), self.holders(branch)
+        folder_remains = root in self.checkouts
+        if folder_remains and not self.branches.identity(branch, folder_of(name)):
+            change.files = files_on_disk(root, name) or change.files  # they stayed in the folder
+        if branch not in self.branches:
+            reason = f"The branch {branch} of {name} was renamed or deleted."
+            return change.stopped(reason, _ASK_FOR_REBIND)
+        if len(holders) > 1:
+            return self._contested(change, holders)
+        if holders and (folder_remains or self.checkouts[holders[0]].linked != binding.linked):
+            reason = f"{name} lives in {root}, but {holders[0]} has taken over its branch {branch}."
+            return change.stopped(reason, _ASK_FOR_REBIND)
+        if holders:
+            moved = Change(name, files_on_disk(holders[0], name) or change.files, holders[0])
+            reason = f"The branch {branch} of {name} has moved from {root} to {holders[0]}."
+            return moved.stopped(reason, "Call `resume` to go on there.", mendable=True)
+        if folder_remains:
+            now = self.branch_at[root] or "a detached HEAD"
+            return change.stopped(
+                f"{name} belongs on the branch {branch}, but {root} is on {now}.",
+                f"Ask the user whether to switch that folder back to {branch}, or to `rebind`.",
+            )
+        reason = f"The folder {root} of {name} is gone."
+        return change.stopped(reason, "Call `resume` to recreate it.", mendable=True)
+
+    def _unbound(self, name: str, roots: list[str], branches: list[str]) -> Change | None:
+        copies = [
+            (Change(name, files, root), self.branch_at[root])
+            for root in roots
+            if (files := files_on_disk(root, name))
+        ] + [
+            (Change(name, files, "", f"{branch}:"), branch)
+            for branch in branches
+            if RECORD in (files := self.branches.change_files(branch, name))
+        ]
+        named = {copy: copy.sound_record and copy.record.change_branch for copy, _ in copies}
+        claims = [copy for copy, branch in copies if branch and named[copy] == branch]
+        if len(claims) > 1:
+            places = [claim.root or f"the branch {named[claim]}" for claim in claims]
+            return self._contested(Change(name, claims[0].files, ""), places)
+        # With no claim, a copy matters only if it is broken or its branch is gone.
+        strays = [copy for copy, _ in copies if named[copy] not in self.branches]
+        change = next(iter(claims + strays), None)
+        if change is None or change.root:
+            return change and self._checked(change)
+        return self._parked(change) if claims or not change.sound_record else None
+
+    def _parked(self, change: Change) -> Change:
+        try:
+            record = change.record
+        except Pause as fault:
+            change.obstacle = fault
+            return change
+        reason = f"{change.name} is on the branch {record.change_branch}, which is not checked out."
+        if record.isolation == "worktree":
+            return change.stopped(reason, "Call `resume` to give it a worktree.", mendable=True)
+        return change.stopped(reason, "Switch to that branch, then call `resume`.")
+
+    def _contested(self, change: Change, places: list[str]) -> Change:
+        return change.stopped(
+            f"{change.name} has equally good claims in {' and '.join(places)}.",
+            "Ask the user which is the real one, then call `rebind` in that folder.",
+            claims=places,
+        )

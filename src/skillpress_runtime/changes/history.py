@@ -1,0 +1,116 @@
+"""Archived Changes on every local branch, and the spec text that the unmerged ones add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from skillpress_runtime.changes import spec
+from skillpress_runtime.changes.branches import Branches
+from skillpress_runtime.changes.layout import (
+    ARCHIVE,
+    RECEIPT,
+    archive_of,
+    base_file,
+    load_state,
+    spec_file,
+)
+from skillpress_runtime.changes.pause import Pause
+
+
+class Archived(NamedTuple):
+    """An archived Change, as its receipt describes it.
+
+    builds_on: for each of its specs, the then unmerged Changes whose text it took in
+    ahead_of:  the active Changes that the user had it go before
+    """
+
+    name: str
+    archived_at: str
+    branch: str
+    target: str
+    builds_on: dict[str, list[str]]
+    ahead_of: list[str]
+
+
+class History:
+    def __init__(self, branches: Branches) -> None:
+        self.branches = branches
+        self._names_on: dict[str, dict[str, str]] = {}
+        self._receipts: dict[str, Archived | None] = {}
+
+    def names_on(self, branch: str) -> dict[str, str]:
+        """The archive of one branch, abandoned Changes included: each folder's id by name."""
+        if branch not in self._names_on:
+            self._names_on[branch] = self.branches.folders(branch, ARCHIVE)
+        return self._names_on[branch]
+
+    @cached_property
+    def folders(self) -> dict[str, str]:
+        """The archives of all branches together."""
+        found = {}
+        for branch in self.branches.tips:
+            found.update(self.names_on(branch))
+        return found
+
+    def receipt(self, name: str) -> Archived | None:
+        """None for a Change that was abandoned, or is not in the archive."""
+        if name not in self._receipts:
+            text = self.branches.read(self.folders.get(name, ""), RECEIPT)
+            kinds = {"archived_at": str, "branch": str, "target": str}
+            file = f"{archive_of(name)}/{RECEIPT}"
+            fields = text and load_state(text, file, **kinds, builds_on=dict, ahead_of=list)
+            self._receipts[name] = Archived(name, **fields) if fields else None
+        return self._receipts[name]
+
+    def receipts(self, names: Iterable[str]) -> list[Archived]:
+        """Those that can be read, oldest first."""
+        found = []
+        for name in names:
+            with suppress(Pause):
+                found.append(self.receipt(name))
+        return sorted(filter(None, found), key=lambda each: each.archived_at)
+
+    def is_merged(self, archived: Archived) -> bool:
+        return archived.name in self.names_on(archived.target)
+
+    def unmerged(self) -> list[Archived]:
+        return [each for each in self.receipts(self.folders) if not self.is_merged(each)]
+
+    def pending(self, capability: str, target: str) -> list[Archived]:
+        """The archived Changes of a spec whose text has not reached `target`, oldest first."""
+        landed = self.names_on(target)
+        waiting = [
+            receipt
+            for name in self.folders.keys() - landed.keys()
+            if self.branches.identity(self.folders[name], base_file(capability))
+            and (receipt := self.receipt(name))
+            and capability in receipt.builds_on
+        ]
+        if not waiting:
+            return []
+        # A later Change that is merged has brought the text of those that it built on.
+        carried = {
+            name for each in self.receipts(landed) for name in each.builds_on.get(capability, ())
+        }
+        return self.receipts(each.name for each in waiting if each.name not in carried)
+
+    def text_after(self, archived: Archived, capability: str) -> str:
+        return self.branches.read(self.folders[archived.name], spec_file(capability)) or ""
+
+    def applied(self, text: str, capability: str, changes: Iterable[Archived]) -> str:
+        """`text` with what each of `changes` did to that spec."""
+        for each in changes:
+            before = self.branches.read(self.folders[each.name], base_file(capability)) or ""
+            after = self.text_after(each, capability)
+            text, clashes = spec.merge(before, after, text, spec_file(capability))
+            if clashes:
+                raise Pause(
+                    f"{each.name} is archived but not merged, and {each.target} has since changed "
+                    f"the same part of {spec_file(capability)}: {', '.join(clashes)}.",
+                    f"Merge {each.target} into {each.branch} with git and resolve that, then call "
+                    f"`archive` for {each.name} with `finish` merge.",
+                )
+        return text

@@ -1,0 +1,123 @@
+"""Moving a Change into the archive as one commit, which happens wholly or not at all.
+
+The journal, kept in the Change's binding, holds each file before and after. The commit decides:
+after a crash, an archive whose commit exists is finished, and any other is rolled back.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from skillpress_runtime.changes import layout
+from skillpress_runtime.changes.bindings import Binding, Bindings
+from skillpress_runtime.changes.change import Change
+from skillpress_runtime.changes.layout import archive_of, folder_of
+from skillpress_runtime.changes.pause import Pause
+from skillpress_runtime.changes.project import Project
+from skillpress_runtime.core.checkout import Checkout, find_checkout
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.files import FileLock
+from skillpress_runtime.core.git import git, try_git
+
+_LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
+_UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+
+
+def require_committable(checkout: Checkout, change: Change) -> None:
+    for marker, operation in _UNFINISHED.items():
+        if os.path.exists(os.path.join(checkout.git_dir, marker)):
+            reason = f"A {operation} is unfinished in {checkout.root}."
+            raise Pause(reason, "Finish or abort it, then try again.")
+    if os.path.lexists(taken := layout.place(checkout.root, archive_of(change.name))):
+        raise Pause(f"{taken} already exists.", "Move it away, then try again.")
+
+
+def commit_to_archive(
+    project: Project, change: Change, edits: dict[str, str | None], message: str, then_merge: bool
+) -> None:
+    """Make `edits`, by path from the root, move the Change's folder, and commit only that."""
+    root, name = change.root, change.name
+    files = {}
+    for path, text in edits.items():
+        layout.place(root, path)
+        before = layout.read_exactly(root, path)
+        files[path] = [before, text and layout.in_style_of(before, text)]
+    binding = project.bind(change)._replace(journal={"files": files, "then_merge": then_merge})
+    project.bindings.save(name, binding)
+    try:
+        for path, (_, after) in files.items():
+            layout.write_exactly(root, path, after)
+        os.makedirs(layout.place(root, layout.ARCHIVE), exist_ok=True)
+        os.rename(layout.place(root, folder_of(name)), layout.place(root, archive_of(name)))
+        _commit(change, binding, message, project.lock)
+    except (Refusal, OSError) as failure:
+        if not settle(project.here, name, binding, project.lock, crashed=False):
+            raise Pause(
+                f"{name} stays as it was, because the commit could not be made. {failure}",
+                "Put that right, then try again. `message` sets the commit message.",
+            ) from None
+
+
+def _commit(change: Change, binding: Binding, message: str, lock: FileLock | None) -> None:
+    root, archive, folder = change.root, archive_of(change.name), folder_of(change.name)
+    # Our own files go in whatever is ignored; of other files in the folder, those that are not.
+    ours = {f"{archive}/{path}" for path in change.files} | {
+        archive + path.removeprefix(folder) if path.startswith(f"{folder}/") else path
+        for path, (_, after) in binding.journal["files"].items()
+        if after is not None
+    }
+    ours.update(_list(root, "--others", "--exclude-standard", "--", archive))
+    # An intent to add stages no content, so a crash leaves none for the user's next commit.
+    git(root, "add", "--intent-to-add", "--force", "--", *ours, env=_LITERAL, holding=lock)
+    paths = _list(root, "--with-tree=HEAD", "--", *_paths(change.name, binding))
+    git(
+        root, "commit", "--quiet", "--only", "-m", message, "--", *paths, env=_LITERAL, holding=lock
+    )
+
+
+def _list(root: str, *arguments: str) -> list[str]:
+    return git(root, "ls-files", "-z", *arguments, env=_LITERAL).split("\0")[:-1]
+
+
+def _paths(name: str, binding: Binding) -> list[str]:
+    return [folder_of(name), archive_of(name), *binding.journal["files"]]
+
+
+def settle(
+    here: Checkout, name: str, binding: Binding, lock: FileLock | None, *, crashed: bool
+) -> bool:
+    """Whether the archive was committed; if not, roll it back. Safe to repeat after a crash.
+
+    A committed one keeps its journal, for the caller to forget when it has merged.
+    """
+    committed = try_git(here.root, "rev-parse", f"refs/heads/{binding.branch}:{archive_of(name)}")
+    checkout = find_checkout(binding.root)
+    at_home = checkout is not None and checkout.root == binding.root
+    if committed:
+        if checkout and at_home and checkout.branch == binding.branch:
+            _unstage(binding.root, _paths(name, binding), lock)
+        return True
+    if at_home:
+        _roll_back(name, binding, lock, crashed)
+    Bindings(here).save(name, binding._replace(journal={}))
+    return False
+
+
+def _roll_back(name: str, binding: Binding, lock: FileLock | None, crashed: bool) -> None:
+    root, files = binding.root, binding.journal["files"]
+    folder, archive = layout.place(root, folder_of(name)), layout.place(root, archive_of(name))
+    if os.path.isdir(archive) and not os.path.exists(folder):
+        os.rename(archive, folder)
+    with suppress(OSError):
+        os.rmdir(os.path.dirname(archive))
+    for path, (before, after) in files.items():
+        # Since a crash the user may have edited the file; without one, only a hook has.
+        if not crashed or layout.read_exactly(root, path) in (before, after):
+            layout.write_exactly(root, path, before)
+    created = [path for path, (before, _) in files.items() if before is None]
+    _unstage(root, [archive_of(name), *created], lock)
+
+
+def _unstage(root: str, paths: list[str], lock: FileLock | None) -> None:
+    git(root, "reset", "--quiet", "--", *paths, env=_LITERAL, holding=lock)

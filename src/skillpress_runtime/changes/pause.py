@@ -1,0 +1,26 @@
+"""A refusal that names the next action."""
+
+from __future__ import annotations
+
+from skillpress_runtime.core.errors import Refusal
+
+
+class Pause(Refusal):
+    """Work stops because of `reason` until `action` is taken."""
+
+    def __init__(self, reason: str, action: str, **details: object) -> None:
+        super().__init__(f"{reason}\nNext: {action}", **details, next=action)
+        self.reason = reason
+        self.action = action
+
+    @classmethod
+    def of(cls, refusal: Refusal, **details: object) -> Pause:
+        """Any refusal as a pause: those of git and of the YAML reader say only what is wrong."""
+        if isinstance(refusal, Pause):
+            return refusal
+        return cls(str(refusal), "Put that right, then try again.", **refusal.details, **details)
+
+
+def fault_at(file: str, line: int, cause: str) -> Pause:
+    action = "Correct that file, then try again."
+    return Pause(f"{file}:{line}: {cause}", action, file=file, line=line)

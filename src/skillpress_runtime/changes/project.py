@@ -1,0 +1,130 @@
+"""A repository's Changes as one call sees them, and the check that precedes every write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+
+from skillpress_runtime.changes.bindings import Binding, Bindings
+from skillpress_runtime.changes.branches import Branches
+from skillpress_runtime.changes.change import Change
+from skillpress_runtime.changes.discovery import Discovery
+from skillpress_runtime.changes.history import History
+from skillpress_runtime.changes.layout import folder_of
+from skillpress_runtime.changes.pause import Pause
+from skillpress_runtime.changes.record import normal
+from skillpress_runtime.core.checkout import Checkout, find_checkout, locate
+from skillpress_runtime.core.files import FileLock
+
+
+class Project:
+    """`here` is the checkout that the call is about; `lock` is held if the call may write."""
+
+    def __init__(self, here: Checkout, branches: Branches, lock: FileLock | None) -> None:
+        self.here = here
+        self.branches = branches
+        self.lock = lock
+        self.bindings = Bindings(here)
+        self.history = History(branches)
+        self.discovery = Discovery(here, branches, self.bindings)
+
+    @cached_property
+    def changes(self) -> dict[str, Change]:
+        """The active ones, by name."""
+        return self.discovery.active(self.history.folders)
+
+    def residents(self, root: str) -> list[Change]:
+        """The Changes at work in a checkout, less those that wait for it on another branch."""
+        branch = self.discovery.branch_at.get(root)
+        return [
+            change
+            for change in self.changes.values()
+            if change.root == root
+            and (not change.sound_record or change.record.change_branch == branch)
+        ]
+
+    def choose(self, name: str | None) -> Change:
+        """The Change of that name; with none, the only one that can be meant."""
+        if name:
+            if normal(name) in self.changes:
+                return self.changes[normal(name)]
+            candidates = []
+            finished = normal(name) in self.history.folders
+            reason = f"{name} is in the archive." if finished else f"There is no Change {name}."
+        else:
+            everywhere = list(self.changes.values())
+            in_folder = [change for change in everywhere if change.root == self.here.root]
+            candidates = self.residents(self.here.root) or in_folder or everywhere
+            if len(candidates) == 1:
+                return candidates[0]
+            reason = "Several Changes could be meant." if candidates else "No Change is active."
+        names = [change.name for change in candidates] or list(self.changes)
+        action = f"Ask the user which to name: {', '.join(names)}." if names else "Call `new`."
+        raise Pause(reason, action, changes=names)
+
+    def writable(self, name: str | None) -> Change:
+        """`choose`, refusing unless the Change is in order and the caller is where it lives."""
+        change = self.choose(name)
+        if change.obstacle:
+            raise change.obstacle
+        if change.root != self.here.root:
+            raise Pause(
+                f"{change.name} lives in {change.root}, not in {self.here.root}. "
+                "Nothing was written.",
+                f"Work in {change.root}, and pass that folder as `workspace`.",
+                project_root=change.root,
+            )
+        return change
+
+    def is_journalled(self, change: Change) -> bool:
+        binding = self.bindings.load(change.name)
+        return bool(binding and binding.journal)
+
+    def bind(self, change: Change) -> Binding:
+        """Record where it lives, with a copy of its files as they are now."""
+        checkout = locate(change.root)
+        branch = checkout.branch or ""
+        committed = self.branches.identity(branch, folder_of(change.name))
+        binding = Binding(change.root, branch, checkout.linked, change.files, committed, {})
+        self.bindings.save(change.name, binding)
+        return binding
+
+    def rivals(self, change: Change) -> dict[str, list[str]]:
+        """For each of its specs that other active Changes declare too, their names."""
+        return {
+            capability: [name for name in names if name != change.name]
+            for capability, names in self.conflicts.items()
+            if change.name in names
+        }
+
+    def rival_names(self, change: Change) -> list[str]:
+        return sorted({name for names in self.rivals(change).values() for name in names})
+
+    @cached_property
+    def conflicts(self) -> dict[str, list[str]]:
+        """Each spec that several active Changes declare, and their names."""
+        claims: dict[str, list[str]] = {}
+        for change in self.changes.values():
+            for capability in change.capabilities:
+                claims.setdefault(capability, []).append(change.name)
+        return {capability: names for capability, names in claims.items() if len(names) > 1}
+
+
+def meant_checkout(workspace: str, name: str | None = None) -> Checkout:
+    """The checkout of `workspace`, unless a host has named the main one to a caller that is
+    inside a linked worktree. Naming a Change that lives in the main checkout overrules that."""
+    named, inside = locate(workspace), None
+    with suppress(FileNotFoundError):  # the current folder was deleted
+        inside = find_checkout(".")
+    if named.linked or not (inside and inside.linked and inside.common_dir == named.common_dir):
+        return named
+    bindings = Bindings(named)
+    binding = bindings.load(normal(name)) if name and normal(name) in bindings.names() else None
+    return named if binding and binding.root == named.root else inside
+
+
+@contextmanager
+def open_project(here: Checkout, lock: FileLock | None = None) -> Iterator[Project]:
+    with closing(Branches(here.root)) as branches:
+        yield Project(here, branches, lock)

@@ -1,0 +1,189 @@
+"""`change.yaml`: reading it, and editing it in place so that the user's comments stay."""
+
+from __future__ import annotations
+
+import unicodedata
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import yaml
+
+from skillpress_runtime.changes.pause import Pause, fault_at
+from skillpress_runtime.core.yaml_reader import Node, YamlError, parse_yaml
+
+FORMAT = 1
+PHASES = ("shape", "build", "verify")
+ISOLATIONS = ("current", "branch", "worktree")
+ACTIONS = ("create", "modify", "delete")
+MAX_NAME = 60
+NAME_RULE = f"up to {MAX_NAME} letters and digits of any script, with - _ or . between them"
+
+_REQUIRED = ("format", "phase", "isolation", "change_branch", "target_branch")
+_GUIDE = """\
+# Each spec that this Change touches, as `capability: create | modify | delete`.
+specs:
+# What must hold when it is done. Together the items cover every requirement that changes:
+#   - id: A1
+#     text: A session that is idle for 30 minutes is refused.
+#     covers: [authentication/Session expiry]
+# Add `manual: true` to an item that no command can check.
+acceptance:
+"""
+
+
+class Item(NamedTuple):
+    """An acceptance item."""
+
+    id: str
+    text: str
+    covers: list[str]
+    manual: bool
+    line: int
+
+
+class Record(NamedTuple):
+    """`specs` maps each capability to its action; `started_at` is the commit that it began on."""
+
+    phase: str
+    isolation: str
+    change_branch: str
+    target_branch: str
+    started_at: str
+    specs: dict[str, str]
+    acceptance: list[Item]
+    spec_lines: dict[str, int]
+    acceptance_line: int
+
+
+def normal(name: str) -> str:
+    """The composed form: macOS hands out the same name decomposed."""
+    return unicodedata.normalize("NFC", name)
+
+
+def is_name(name: str) -> bool:
+    """Whether it is safe as a folder and in a branch name, on every system."""
+    kinds = [unicodedata.category(letter)[0] for letter in name]
+    return (
+        0 < len(name) <= MAX_NAME
+        and kinds[0] in "LN"
+        and all(kind in "LMN" or letter in "-_." for kind, letter in zip(kinds, name))
+        and ".." not in name
+        and not name.endswith((".", ".lock"))
+    )
+
+
+def checked_name(name: str, of: str) -> str:
+    if not is_name(normal(name)):
+        raise Pause(f"{name!r} cannot be the name of {of}.", f"Choose a name of {NAME_RULE}.")
+    return normal(name)
+
+
+def new_record(**fields: str) -> str:
+    return _dump({"format": FORMAT, "phase": "shape", **fields}) + _GUIDE
+
+
+def parse_record(text: str, file: str) -> Record:
+    try:
+        return _parse(text)
+    except YamlError as error:
+        raise fault_at(file, error.line, error.cause) from None
+
+
+@lru_cache(maxsize=256)  # branches inherit copies, and a server is asked about them again
+def _parse(text: str) -> Record:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        line = text.count("\n", 0, error.start) + 1
+        raise YamlError("", line, "this is not UTF-8; save the file as UTF-8") from None
+    root = parse_yaml(text, "")
+    version = root.mapping(required=["format"])["format"]
+    if version.integer(1) > FORMAT:
+        raise version.error(f"format {version.text()} is newer than {FORMAT}; update the plugin")
+    fields = root.mapping((*_REQUIRED, "started_at", "specs", "acceptance"), _REQUIRED)
+    nothing = Node("", "", 1)
+    specs = {normal(name): node for name, node in fields.get("specs", nothing).mapping().items()}
+    for name, node in specs.items():
+        if not is_name(name):
+            raise node.error(f"the name of a capability is {NAME_RULE}, not {name!r}")
+    return Record(
+        phase=fields["phase"].choice(PHASES),
+        isolation=fields["isolation"].choice(ISOLATIONS),
+        change_branch=fields["change_branch"].text(),
+        target_branch=fields["target_branch"].text(),
+        started_at=fields.get("started_at", nothing).text(),
+        specs={name: node.choice(ACTIONS) for name, node in specs.items()},
+        acceptance=_items(fields.get("acceptance", nothing)),
+        spec_lines={name: node.line for name, node in specs.items()},
+        acceptance_line=root.mapping().get("acceptance", nothing).line,
+    )
+
+
+def _items(listing: Node) -> list[Item]:
+    items: dict[str, Item] = {}
+    for number, node in enumerate(listing.sequence(), 1):
+        fields = node.mapping(("id", "text", "covers", "manual"), ["text"])
+        covers = fields["covers"].sequence() if "covers" in fields else []
+        item = Item(
+            id=fields["id"].text() if "id" in fields else f"A{number}",
+            text=" ".join(fields["text"].text().split()),
+            covers=[_reference(each) for each in covers],
+            manual="manual" in fields and fields["manual"].boolean(),
+            line=node.line,
+        )
+        if not item.text:
+            raise node.error("`text` must say what has to hold")
+        if item.id in items:
+            raise node.error(f"the id {item.id} is taken, on line {items[item.id].line}")
+        items[item.id] = item
+    return list(items.values())
+
+
+def _reference(node: Node) -> str:
+    if isinstance(node.content, dict):
+        raise node.error("put quotes round a requirement whose title contains `: `")
+    return node.text()
+
+
+def with_field(text: str, key: str, value: str, *, under: str | None = None) -> str:
+    """The text of a valid record with one value set, at the top or in the mapping `under`."""
+    root = parse_yaml(text, "")
+    wanted = root.plain()
+    if under:
+        wanted[under] = {**(wanted.get(under) or {}), key: value}
+    else:
+        wanted[key] = value
+    edited = _edit_line(text.split("\n"), root, key, value, under)
+    try:
+        if parse_yaml(edited, "").plain() == wanted:
+            return edited
+    except YamlError:
+        pass
+    return _dump({**wanted, "format": FORMAT})  # it is not written an entry to a line
+
+
+def _edit_line(lines: list[str], root: Node, key: str, value: str, under: str | None) -> str:
+    entries = root.mapping()
+    row, indent = len(lines) - 1, ""
+    if under and under in entries:
+        row, indent, entries = entries[under].line, "  ", entries[under].mapping()
+        if not entries:
+            lines[row - 1] = f"{under}:{_comment(lines[row - 1])}"
+    for node in entries.values():
+        row, line = node.line, lines[node.line - 1]
+        indent = line[: len(line) - len(line.lstrip())]
+        if node.name == key:
+            lines[row - 1] = indent + _dump({key: value}).rstrip() + _comment(line)
+            break
+    else:
+        lines.insert(row, indent + _dump({key: value}).rstrip())
+    return "\n".join(lines)
+
+
+def _comment(line: str) -> str:
+    code, mark, comment = line.partition(" #")
+    return code[len(code.rstrip()) :] + mark + comment
+
+
+def _dump(fields: dict[str, Any]) -> str:
+    return yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=10_000)

@@ -1,0 +1,219 @@
+"""The Shape of a Change: declaring specs, confirming, noticing drift, and realigning."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from skillpress_runtime.changes import spec
+from skillpress_runtime.changes.baseline import Baseline, baselines, staleness
+from skillpress_runtime.changes.change import Change
+from skillpress_runtime.changes.layout import RECORD, SHAPE, base_file, dump_state, spec_file
+from skillpress_runtime.changes.pause import Pause
+from skillpress_runtime.changes.project import Project
+from skillpress_runtime.changes.record import checked_name, normal
+from skillpress_runtime.core.operations import Reply
+
+Shape = dict[str, dict[str, Any]]
+
+
+def shape_of(change: Change) -> Shape:
+    """What a confirmation vouches for, computed from the files as they are."""
+    record = change.record
+    return {
+        "specs": {
+            capability: {
+                "action": record.specs.get(capability),
+                "text": _digest(spec.tidy(change.proposal(capability))),
+                "base": _digest(spec.tidy(change.files.get(base_file(capability), ""))),
+            }
+            for capability in change.capabilities
+        },
+        "acceptance": {
+            item.id: {"text": item.text, "covers": sorted(item.covers), "manual": item.manual}
+            for item in record.acceptance
+        },
+    }
+
+
+def shape_digest(change: Change) -> str:
+    return _digest(json.dumps(shape_of(change), sort_keys=True))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()
+
+
+def drift(change: Change) -> list[str]:
+    """How it differs from what was confirmed."""
+    confirmed = change.state(SHAPE, specs=dict, acceptance=dict)
+    if confirmed is None:
+        return ["its Shape was never confirmed"]
+    now, found = shape_of(change), []
+    for part, noun in (("specs", "the spec"), ("acceptance", "acceptance item")):
+        for key in {**confirmed[part], **now[part]}:
+            old, new = confirmed[part].get(key), now[part].get(key)
+            if not (isinstance(old, dict) and new):
+                found.append(f"{noun} {key} was {'added' if new else 'removed'}")
+            elif fields := [f"`{field}`" for field in new if new[field] != old.get(field)]:
+                found.append(f"{noun} {key} differs in {' and '.join(fields)}")
+    return found
+
+
+def require_confirmed(change: Change, *, dry_run: bool = False) -> None:
+    """Refuse unless it is past Shape and as confirmed. Drift sends it back to Shape."""
+    if change.record.phase == "shape":
+        raise Pause(f"{change.name} is in Shape.", "Agree it with the user, then call `confirm`.")
+    if differences := drift(change):
+        if not dry_run:
+            change.set("phase", "shape")
+        raise Pause(
+            f"{change.name} {'would go' if dry_run else 'is'} back in Shape: "
+            f"{'; '.join(differences)}.",
+            "Undo that or agree it with the user, then call `confirm`.",
+            drift=differences,
+        )
+
+
+def declare(project: Project, change: Change, capability: str, delete: bool) -> Reply:
+    capability = checked_name(capability, "a capability")
+    file = spec_file(capability)
+    line = Baseline(project, change, capability)
+    written = file in change.files
+    base = line.base if written else line.latest
+    if delete and written:
+        raise Pause(f"{change.where(file)} proposes a text for it.", "Delete that file first.")
+    if delete and not base:
+        raise Pause(f"There is no {file} to delete.", "Name a capability that has a spec.")
+    action = "delete" if delete else "modify" if base else "create"
+    if change.record.specs.get(capability) != action or not (written or delete):
+        change.set("phase", "shape")
+        change.write(base_file(capability), base)
+        if not (written or delete):
+            start = line.with_direct_edits(base).text
+            change.write(file, start or f"# {capability}\n")
+        change.set(capability, action, under="specs")
+    return {} if delete else {"proposed_spec": change.where(file)}
+
+
+def confirm(project: Project, change: Change) -> Reply:
+    lines = baselines(project, change)
+    if refusal := staleness(change, lines):
+        raise refusal
+    if problems := list(_declaration_problems(change, lines)) or list(_gaps(change, lines)):
+        raise Pause("\n".join(problems), "Correct that, then call `confirm`.", problems=problems)
+    for line in lines:
+        change.write(base_file(line.capability), line.base)
+    unchanged = change.record.phase != "shape" and not drift(change)
+    if not unchanged:
+        change.write(SHAPE, dump_state(**shape_of(change)))
+        change.set("phase", "build")
+    return {"requirements": requirement_changes(change, lines)}
+
+
+def requirement_changes(change: Change, lines: list[Baseline]) -> dict[str, dict[str, list[str]]]:
+    return {line.capability: spec.differences(*_both_sides(change, line)) for line in lines}
+
+
+def _both_sides(change: Change, line: Baseline) -> tuple[spec.Sections, spec.Sections]:
+    return (
+        spec.parse_spec(line.base, line.file),
+        spec.parse_spec(change.proposal(line.capability), change.where(line.file)),
+    )
+
+
+def _declaration_problems(change: Change, lines: list[Baseline]) -> Iterator[str]:
+    record = change.record
+    for capability in change.proposed:
+        if capability not in record.specs:
+            file = change.where(spec_file(capability))
+            yield f"{file}:1: this spec is not declared; call `declare` for it, or delete it"
+    for line in lines:
+        action, proposal = record.specs[line.capability], change.where(line.file)
+        place = f"{change.where(RECORD)}:{record.spec_lines[line.capability]}"
+        if action == "delete" and not line.base:
+            yield f"{place}: there is no {line.file} to delete; take it out of `specs`"
+        elif (action == "create") == bool(line.base):
+            state, right = ("exists", "modify") if line.base else ("does not exist", "create")
+            yield f"{place}: {line.file} {state}, so the action is `{right}`, not `{action}`"
+        elif action == "delete" and line.file in change.files:
+            yield f"{place}: the spec is to be deleted, yet {proposal} proposes a text"
+        elif action != "delete" and not spec.requirements(_both_sides(change, line)[1]):
+            yield f"{proposal}:1: there is no requirement; give each a `## Requirement: TITLE`"
+
+
+def _gaps(change: Change, lines: list[Baseline]) -> Iterator[str]:
+    """What the acceptance items name wrongly or leave uncovered."""
+    file, items = change.where(RECORD), change.record.acceptance
+    listing = f"{file}:{change.record.acceptance_line}"
+    if not items:
+        yield f"{listing}: `acceptance` needs at least one item"
+    known = {
+        (line.capability, key): f"{line.capability}/{section.title}"
+        for line in lines
+        for side in _both_sides(change, line)
+        for key, section in spec.requirements(side).items()
+    }
+    covered = set()
+    for item in items:
+        for reference in item.covers:
+            capability, _, title = normal(reference).partition("/")
+            matches = {(capability, spec.key_of(title))} & known.keys() or {
+                each for each in known if each[1] == spec.key_of(reference)
+            }
+            covered |= matches
+            if len(matches) != 1:
+                choices = ", ".join(known[each] for each in sorted(matches or known)[:20])
+                cause = "is in several specs" if matches else "is in no declared spec"
+                yield f"{file}:{item.line}: `{reference}` {cause}" + f"; use {choices}" * bool(
+                    known
+                )
+    for capability, kinds in requirement_changes(change, lines).items():
+        for kind, titles in kinds.items():
+            for title in titles:
+                if (capability, spec.key_of(title)) not in covered:
+                    yield f"{listing}: no item covers the {kind} requirement `{capability}/{title}`"
+
+
+def realign(project: Project, change: Change) -> Reply:
+    """Rewrite each stale proposal on the latest text. Nothing is written unless all can be."""
+    stale = [line for line in baselines(project, change) if line.stale]
+    merges = [_rebased(change, line) for line in stale]
+    report = {
+        line.capability: {
+            "taken_in": spec.differences(
+                spec.parse_spec(line.base, line.file), spec.parse_spec(line.latest, line.file)
+            ),
+            "clashes": merged.clashes,
+            "proposed_spec": change.where(line.file),
+        }
+        for line, merged in zip(stale, merges)
+    }
+    for line, merged in zip(stale, merges):
+        # The base goes last: until it is written, the Change still counts as stale.
+        change.set("phase", "shape")
+        if merged.text:
+            change.write(line.file, merged.text)
+        action = "delete" if not merged.text else "modify" if line.latest else "create"
+        if line.latest or merged.text:
+            change.set(line.capability, action, under="specs")
+        change.write(base_file(line.capability), line.latest)
+    return {"realigned": report}
+
+
+def _rebased(change: Change, line: Baseline) -> spec.Merge:
+    deleting = change.record.specs[line.capability] == "delete"
+    if not deleting and line.file not in change.files:
+        action = f"Call `declare` for {line.capability}, which starts it from the latest text."
+        raise Pause(f"{change.where(line.file)} is missing.", action)
+    _both_sides(change, line)  # an earlier clash must be resolved first
+    # Deleting a spec removes the requirements that it had then, not those that came later.
+    frame = spec.without_requirements(line.base, line.file)
+    ours = frame if deleting else change.proposal(line.capability)
+    merged = spec.merge(line.base, ours, line.latest or frame, line.file)
+    if deleting and not merged.clashes:
+        survivors = spec.requirements(spec.parse_spec(merged.text, line.file))
+        return merged if survivors else spec.Merge("", [])
+    return merged

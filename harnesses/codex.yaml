@@ -9,6 +9,8 @@ manifest:
   path: .codex-plugin/plugin.json
   keys: [name, version, description, author, homepage, repository, license, keywords,
          skills, mcpServers, interface]
+  max_prompts: 3
+  max_prompt: 128
 catalog: {path: .agents/plugins/marketplace.json, dialect: codex}
 
 skills:
@@ -17,6 +19,9 @@ skills:
   max_name: 64
   lists_descriptions: false
   user_only: policy-file
+
+listing:
+  skill: "- {name}: (file: r1/{folder}/SKILL.md)\n"
 
 bootstrap:
   carrier: hook
@@ -30,6 +35,26 @@ bootstrap:
 hooks:
   dialect: codex
   root_variable: PLUGIN_ROOT
+  data_variable: PLUGIN_DATA
+  events:
+    # One answer holds the context of all of a plugin's hooks, so the limit for one is lifted.
+    SessionStart: {at: [SessionStart], settings: &whole {additionalContextLimit: 0},
+                   reports: {fork: resume}}
+    UserPromptSubmit: {at: [UserPromptSubmit], settings: *whole}
+    PreToolUse: {at: [PreToolUse], settings: *whole, differs: an `ask` denies}
+    PermissionRequest: {at: [PermissionRequest]}
+    PostToolUse: {at: [PostToolUse], settings: *whole,
+                  differs: it also runs after a command that fails}
+    Stop: {at: [Stop]}
+    SubagentStart: {at: [SubagentStart], settings: *whole}
+    SubagentStop: {at: [SubagentStop]}
+    PreCompact: {at: [PreCompact]}
+    PostCompact: {at: [PostCompact], differs: it gets no summary}
+    SessionEnd: {at: [SessionEnd], reports: {clear: other, logout: other, prompt_input_exit: other}}
+  tools:
+    Bash: {names: [Bash]}
+    apply_patch: {names: [Write, Edit], patch: true}
+    spawn_agent: {names: [Agent], input: {message: prompt, agent_type: subagent_type}}
 
 commands: {dialect: skill}
 agents: {dialect: skill}

@@ -16,6 +16,13 @@ skills:
   text_keys: [argument-hint]
   understands: [arguments, positions]
 
+listing:
+  skill: "<skill>\n  <name>{name}</name>\n  <description>{description}</description>\n\
+    \  <location>plugin</location>\n</skill>\n"
+  agent: "- **{plugin}:{name}**: {description}\n"
+  has_commands: true
+  limit: 15000
+
 bootstrap:
   carrier: hook
   event: sessionStart
@@ -28,6 +35,37 @@ bootstrap:
 hooks:
   dialect: copilot
   root_variable: PLUGIN_ROOT
+  data_variable: COPILOT_PLUGIN_DATA
+  # permissionRequest is left out: it fires for every tool, also where nobody would be asked.
+  events:
+    SessionStart: {at: [sessionStart], reports: {clear: startup, fork: resume}}
+    UserPromptSubmit: {at: [userPromptSubmitted]}
+    PreToolUse: {at: [preToolUse]}
+    PostToolUse: {at: [postToolUse]}
+    PostToolUseFailure: {at: [postToolUseFailure, postToolUse]}
+    Stop: {at: [agentStop]}
+    SubagentStart: {at: [subagentStart]}
+    SubagentStop: {at: [subagentStop]}
+    PreCompact: {at: [preCompact], differs: it cannot block}
+    SessionEnd: {at: [sessionEnd], reports: {clear: other, logout: other}}
+    Notification: {at: [notification], never: [idle_prompt]}
+  compaction: announced
+  mcp_tools: .+-.+
+  tools:
+    bash: {names: [Bash]}
+    powershell: {names: [Bash]}
+    view: {names: [Read], input: {path: file_path}}
+    create: {names: [Write], input: {path: file_path, file_text: content}}
+    edit: {names: [Edit], input: {path: file_path, old_str: old_string, new_str: new_string}}
+    apply_patch: {names: [Write, Edit], patch: true}
+    grep: {names: [Grep], input: {paths: path}}
+    rg: {names: [Grep], input: {paths: path}}
+    glob: {names: [Glob], input: {paths: path}}
+    task: {names: [Agent], input: {agent_type: subagent_type}}
+    skill: {names: [Skill]}
+    web_fetch: {names: [WebFetch]}
+    web_search: {names: [WebSearch]}
+    ask_user: {names: [AskUserQuestion]}
 
 commands: {dialect: markdown}
 agents:

@@ -24,6 +24,30 @@ bootstrap:
 hooks:
   dialect: cursor
   root_variable: CURSOR_PLUGIN_ROOT
+  events:
+    SessionStart: {at: [sessionStart], reports: {clear: startup, resume: startup, fork: startup},
+                   differs: a fast first prompt can miss its context}
+    UserPromptSubmit: {at: [beforeSubmitPrompt]}
+    PreToolUse: {at: [preToolUse, beforeMCPExecution], differs: an `ask` denies}
+    PostToolUse: {at: [postToolUse]}
+    PostToolUseFailure: {at: [postToolUseFailure]}
+    Stop: {at: [stop], settings: {loop_limit: 1000}}
+    SubagentStart: {at: [subagentStart]}
+    SubagentStop: {at: [subagentStop], settings: {loop_limit: 1000}}
+    PreCompact: {at: [preCompact], differs: it cannot block}
+    SessionEnd: {at: [sessionEnd], reports: {clear: other, logout: other, prompt_input_exit: other}}
+  compaction: announced
+  mcp_tools: MCP:.+
+  tools:
+    Shell: {names: [Bash]}
+    Read: {names: [Read]}
+    Write: {names: [Write, Edit]}
+    Delete: {names: [Edit, Write]}
+    Grep: {names: [Grep], input: {file_path: path}}
+    Task: {names: [Agent]}
+    Fetch: {names: [WebFetch]}
+    WebFetch: {names: [WebFetch]}
+    WebSearch: {names: [WebSearch]}
 
 commands: {dialect: markdown}
 agents: {dialect: cursor}

@@ -23,6 +23,36 @@ bootstrap:
 hooks:
   dialect: gemini
   root_variable: PLUGIN_ROOT
+  events:
+    # Its own text is discarded after /clear, and without a terminal it breaks a typed command.
+    SessionStart: {at: [SessionStart], reports: {fork: resume}, holds_context: true}
+    UserPromptSubmit: {at: [BeforeAgent]}
+    PreToolUse: {at: [BeforeTool], holds_context: true, differs: an `ask` denies}
+    PostToolUse: {at: [AfterTool]}
+    PostToolUseFailure: {at: [AfterTool]}
+    Stop: {at: [AfterAgent]}
+    SubagentStart: {at: [BeforeTool], matcher: invoke_agent}
+    SubagentStop: {at: [AfterTool], matcher: invoke_agent,
+                   loses: {block: a subagent cannot be sent back to work}}
+    # The automatic one fires before every model call, compressing or not.
+    PreCompact: {at: [PreCompress], matcher: manual, never: [auto], differs: it cannot block}
+    SessionEnd: {at: [SessionEnd]}
+    Notification: {at: [Notification], never: [idle_prompt]}
+  compaction: recorded
+  mcp_tools: mcp_.+
+  tools:
+    run_shell_command: {names: [Bash]}
+    read_file: {names: [Read]}
+    write_file: {names: [Write]}
+    replace: {names: [Edit], input: {allow_multiple: replace_all}}
+    grep_search: {names: [Grep], input: {dir_path: path, include_pattern: glob}}
+    glob: {names: [Glob], input: {dir_path: path}}
+    invoke_agent: {names: [Agent], input: {agent_name: subagent_type}}
+    activate_skill: {names: [Skill], input: {name: skill}}
+    web_fetch: {names: [WebFetch]}
+    google_web_search: {names: [WebSearch]}
+    write_todos: {names: [TodoWrite]}
+    ask_user: {names: [AskUserQuestion]}
 
 commands: {dialect: gemini}
 agents:
@@ -43,6 +73,8 @@ agents:
     Skill: activate_skill
 servers:
   dialect: gemini
+  # Policies split mcp_SERVER_TOOL at the first underscore.
+  not_in_names: _
   variables:
     CLAUDE_PLUGIN_ROOT: ${extensionPath}
     CLAUDE_PROJECT_DIR: ${workspacePath}

@@ -13,7 +13,7 @@ foreach ($name in $env:SKILLPRESS_PYTHON, 'python3', 'python', 'py') {
     # On Windows the name may be the Store's placeholder, or a Python that cannot see this folder.
     try { $found = & $name -I -S "$hooks/which_python.py" 2>$null } catch { continue }
     if ($LASTEXITCODE -eq 0 -and $found) {
-        & $name @args
+        if ($hookInput) { $hookInput | & $name @args } else { & $name @args }
         return
     }
 }

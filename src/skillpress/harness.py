@@ -14,6 +14,9 @@ class ManifestFacts(Settings, frozen=True):
     author_keys: list[str] = field(default_factory=lambda: ["name", "email", "url"])
     loader: str | None = None
     """A template to copy beside the manifest, for a host whose plugins are programs."""
+    max_prompts: int | None = None
+    """How many of `interface.defaultPrompt` the host shows."""
+    max_prompt: int | None = None
 
 
 class CatalogFacts(Settings, frozen=True):
@@ -34,11 +37,26 @@ class SkillFacts(Settings, frozen=True):
     max_description: int | None = None
     description_cut_at: int | None = None
     """Unlike `max_description`, the host still loads a skill that goes past this."""
+    follows_spec: bool = False
+    """The host skips a skill that breaks any rule of the Agent Skills specification."""
     user_only: Literal["native", "policy-file", "command", "unenforced"] = "native"
     understands: list[str] = []
     """What the host acts on, of Claude Code's variables and the features in lower/syntax.py."""
     root: str | None = None
     """The host's own placeholder for the plugin's folder."""
+
+
+class ListingFacts(Settings, frozen=True):
+    """How the host tells the model of skills and agents, in every request."""
+
+    skill: str = "- {name}: {description}\n"
+    agent: str = "- {name}: {description}\n"
+    has_commands: bool = False
+    """Commands are listed as skills are."""
+    also: str | None = None
+    """A frontmatter key whose text follows the description."""
+    limit: int | None = None
+    """The characters for all plugins' skills. Past them, the host shows names alone."""
 
 
 class BootstrapFacts(Settings, frozen=True):
@@ -67,11 +85,47 @@ class BootstrapFacts(Settings, frozen=True):
         return len(text.encode()) if self.unit == "utf-8" else len(text)
 
 
+class EventFacts(Settings, frozen=True):
+    """What stands for one of Claude Code's events."""
+
+    at: list[str]
+    """The host's events."""
+    matcher: str | None = None
+    """For a host's event that is only sometimes this one."""
+    settings: dict[str, int] = {}
+    """More keys for the host's handler."""
+    reports: dict[str, str] = {}
+    """Values for a matcher that the host reports as another."""
+    never: list[str] = []
+    """Values for a matcher at which the host has no event."""
+    holds_context: bool = False
+    """The host would lose this event's context, so it goes with the next prompt or result."""
+    differs: str | None = None
+    loses: dict[str, str] = {}
+    """Parts of the event that the host lacks, each with the reason."""
+
+
+class ToolFacts(Settings, frozen=True):
+    names: list[str]
+    """The tools of Claude Code that this one stands for."""
+    input: dict[str, str] = {}
+    """Claude Code's name for each argument that it spells differently."""
+    patch: bool = False
+
+
 class HookFacts(Settings, frozen=True):
     dialect: Literal["claude", "codex", "copilot", "cursor", "gemini"]
     root_variable: str
     """The environment variable in which a hook finds the plugin's folder."""
     path: str = "hooks/hooks.json"
+    data_variable: str | None = None
+    events: dict[str, EventFacts] = {}
+    """By Claude Code's name. Of those that share a host's event, its closest match comes first."""
+    compaction: Literal["announced", "recorded"] | None = None
+    """How to learn of it where no session starts afterwards: from PreCompact, or the transcript."""
+    tools: dict[str, ToolFacts] = {}
+    mcp_tools: str = "mcp__.+"
+    """An expression for the names that the host gives to MCP tools."""
 
 
 class CommandFacts(Settings, frozen=True):
@@ -94,6 +148,8 @@ class ServerFacts(Settings, frozen=True):
     keys: list[str] = []
     """Settings of this host's own that pass through."""
     starts_in: Literal["project", "plugin"] = "project"
+    not_in_names: str = ""
+    """Characters that the host misreads in a server's name."""
 
 
 class Harness(Settings, frozen=True):
@@ -107,6 +163,7 @@ class Harness(Settings, frozen=True):
     installed_at: str | None = None
     catalog: CatalogFacts | None = None
     skills: SkillFacts = SkillFacts()
+    listing: ListingFacts = ListingFacts()
     bootstrap: BootstrapFacts | None = None
     hooks: HookFacts | None = None
     commands: CommandFacts | None = None

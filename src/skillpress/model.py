@@ -48,7 +48,7 @@ class Hook(Struct, frozen=True):
     handler: dict[str, Any]
     """As its author wrote it: `type`, `command`, `args`, `timeout` and the rest."""
     dialect: str
-    """`claude`, or `cursor` for a hook from a Cursor plugin."""
+    """`claude`, or `codex` or `cursor` for a hook from such a plugin."""
     place: Place
 
 
@@ -70,6 +70,8 @@ class Extra(Struct, frozen=True):
 class Plugin(Struct, frozen=True, kw_only=True):
     name: str
     place: Place
+    root: str | None
+    """Its folder in the source, if it has one."""
     version: str
     description: str
     author: Author

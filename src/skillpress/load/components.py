@@ -138,7 +138,8 @@ class ComponentReader:
                         continue
                     for group in as_list(groups):
                         with self.tree.problems.collecting():
-                            hooks += _hooks_of(event, as_object(group, events.place, "A hook"))
+                            written = as_object(group, events.place, "A hook")
+                            hooks += _hooks_of(event, written, self.outline.kind)
         return hooks
 
     def servers(self) -> list[Server]:
@@ -173,7 +174,7 @@ class ComponentReader:
         return extras
 
 
-def _hooks_of(event: str, group: JsonObject) -> list[Hook]:
+def _hooks_of(event: str, group: JsonObject, kind: str) -> list[Hook]:
     """Claude Code groups handlers under a matcher; Cursor lists them flat."""
     is_flat = "hooks" not in group
     hooks = []
@@ -186,8 +187,9 @@ def _hooks_of(event: str, group: JsonObject) -> list[Hook]:
             _require(handler, "`args` must be a list of text", _is_texts(handler.get("args", [])))
         timeout = handler.get("timeout")
         _require(handler, "`timeout` must be a number", isinstance(timeout, int | float | None))
-        dialect = "cursor" if event[:1].islower() and is_flat else "claude"
-        settings = {"type": "command"} if dialect == "claude" else {}
+        nested = "codex" if kind == CODEX else "claude"
+        dialect = "cursor" if event[:1].islower() and is_flat else nested
+        settings = {} if dialect == "cursor" else {"type": "command"}
         settings |= {k: v for k, v in handler.items() if k != "matcher" and v is not None}
         hooks.append(Hook(event, matcher, settings, dialect, handler.place))
     return hooks

@@ -11,11 +11,17 @@ Entry = dict[str, Any]
 
 
 def register(
-    bundle: Bundle, event: str, line: Line, seconds: float, matcher: str | None = None
+    bundle: Bundle,
+    event: str,
+    line: Line,
+    seconds: float,
+    matcher: str | None = None,
+    settings: Entry | None = None,
 ) -> None:
     """Have the host run `line` on `event`, which is in the host's own spelling."""
     assert bundle.harness.hooks is not None
-    register_handler(bundle, event, _HANDLERS[bundle.harness.hooks.dialect](line, seconds), matcher)
+    handler = _HANDLERS[bundle.harness.hooks.dialect](line, seconds)
+    register_handler(bundle, event, handler | (settings or {}), matcher)
 
 
 def register_handler(bundle: Bundle, event: str, handler: Entry, matcher: str | None) -> None:
@@ -54,7 +60,7 @@ def _copilot(line: Line, seconds: float) -> Entry:
 
 
 def _cursor(line: Line, seconds: float) -> Entry:
-    return {"command": line.portable, "timeout": seconds}
+    return {"command": line.spliced, "timeout": seconds}
 
 
 def _gemini(line: Line, seconds: float) -> Entry:

@@ -1,21 +1,154 @@
-"""A plugin's own hooks."""
+"""A plugin's own hooks: which a host runs as they are, through the adapter, or not at all."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from skillpress.bundle import Bundle
+from skillpress.files import map_texts
+from skillpress.harness import HookFacts
+from skillpress.lower.hook_adapter import install_adapter, is_async, matcher_of
 from skillpress.lower.hook_files import register_handler
 from skillpress.lower.launcher import python_arguments, python_line
-from skillpress.model import Hook
+from skillpress.model import PLUGIN_ROOT, Hook
+from skillpress_runtime.adapter.matching import MATCH_ALL, TOOL_EVENTS, matches, names_in
+
+# What every agent does, by some means. A hook on one of these that never fires is a hole.
+_BASIC_TOOLS = (
+    *("Read", "Write", "Edit", "Bash", "Grep", "Glob"),
+    *("Agent", "Skill", "WebFetch", "WebSearch"),
+)
+# Words in a hook's script that show it to lean on something of Claude Code's own.
+_RELIANCES = {
+    "transcript_path": "the transcript is not in Claude Code's format",
+    "CLAUDE_ENV_FILE": "there is no CLAUDE_ENV_FILE through which to set variables",
+}
+_CODEX_KEYS = ("commandWindows", "additionalContextLimit")
+_CODEX_VARIABLE = re.compile(r"\$\{(PLUGIN_(?:ROOT|DATA))\}|\$(PLUGIN_(?:ROOT|DATA))\b")
+_BUNDLED_FILE = re.compile(r"CLAUDE_PLUGIN_ROOT\}?\"?/([^\"'\s;|&)]+)")
 
 
-def lower_hook(bundle: Bundle, hook: Hook) -> None:
+def lower_hooks(bundle: Bundle, hooks: list[Hook]) -> None:
     facts = bundle.harness.hooks
-    if facts is None:
-        bundle.drop("hook", hook.event, hook.place, "plugins have no hooks here")
-    elif facts.dialect != hook.dialect:
-        bundle.drop("hook", hook.event, hook.place, "it is written for another host")
+    adapted = []
+    for hook in hooks:
+        if facts is None:
+            _drop(bundle, hook, "plugins have no hooks here")
+        elif hook.dialect == facts.dialect:
+            _register_directly(bundle, hook, [])
+        elif reason := _foreign(hook):
+            _drop(bundle, hook, reason)
+        elif facts.dialect == "claude":
+            _register_directly(bundle, _in_claude_terms(hook), ["it was written for Codex"])
+        elif reason := _obstacle(facts, hook):
+            _drop(bundle, hook, reason)
+        else:
+            adapted.append(_in_claude_terms(hook))
+            _report_adapted(bundle, facts, adapted[-1])
+    if facts and adapted:
+        install_adapter(bundle, facts, adapted)
+
+
+def _drop(bundle: Bundle, hook: Hook, reason: str) -> None:
+    bundle.drop("hook", hook.event, hook.place, reason)
+
+
+def _register_directly(bundle: Bundle, hook: Hook, changes: list[str]) -> None:
+    handler = hook.handler
+    if arguments := python_arguments(bundle, handler):
+        handler = {key: value for key, value in handler.items() if key not in ("args", "shell")}
+        line = python_line(bundle, arguments)
+        handler["command"] = line.spliced if hook.dialect == "cursor" else line.portable
+    register_handler(bundle, hook.event, handler, hook.matcher)
+    bundle.keep("hook", hook.event, hook.place, changes)
+
+
+def _foreign(hook: Hook) -> str | None:
+    if hook.dialect == "cursor":
+        return "it is written in Cursor's dialect, and only Claude Code's is translated"
+    if hook.dialect == "codex" and "apply_patch" in (hook.matcher or ""):
+        return "it is written for Codex's apply_patch"
+    return None
+
+
+def _in_claude_terms(hook: Hook) -> Hook:
+    """Codex's dialect is Claude Code's, but for two variables and a few keys."""
+    if hook.dialect != "codex":
+        return hook
+    handler = {key: value for key, value in hook.handler.items() if key not in _CODEX_KEYS}
+    respelled = map_texts(handler, lambda text: _CODEX_VARIABLE.sub(r"${CLAUDE_\1\2}", text))
+    return replace(hook, handler=respelled)
+
+
+def _obstacle(facts: HookFacts, hook: Hook) -> str | None:
+    """Why the adapter cannot run this hook at all."""
+    matcher = matcher_of(hook)
+    if hook.handler["type"] != "command":
+        return f"only Claude Code runs a hook of type `{hook.handler['type']}`"
+    if hook.event not in facts.events:
+        return "there is no such event"
+    if "${user_config." in str(hook.handler):
+        return "only Claude Code asks the user for `user_config` values"
+    if "if" in hook.handler and hook.event not in TOOL_EVENTS:
+        return "with an `if`, a hook runs only around a tool"
+    if matcher in MATCH_ALL:
+        return None
+    if (names := names_in(matcher)) is None:
+        return _unreadable(matcher)
+    if hook.event in TOOL_EVENTS:
+        reached = [name for name in names if name in _tools(facts) or name.startswith("mcp__")]
     else:
-        handler = hook.handler
-        if arguments := python_arguments(bundle, handler):
-            handler = {key: value for key, value in handler.items() if key not in ("args", "shell")}
-            handler["command"] = python_line(bundle, arguments).portable
-        register_handler(bundle, hook.event, handler, hook.matcher)
-        bundle.keep("hook", hook.event, hook.place)
+        event = facts.events[hook.event]
+        reached = [name for name in names if name not in (*event.reports, *event.never)]
+    return None if reached else f"there is nothing for `{matcher}` to match"
+
+
+def _unreadable(expression: str) -> str | None:
+    try:
+        re.compile(expression)
+    except re.error as error:
+        return f"Python cannot read its matcher ({error})"
+    return None
+
+
+def _tools(facts: HookFacts) -> set[str]:
+    return {name for tool in facts.tools.values() for name in tool.names}
+
+
+def _report_adapted(bundle: Bundle, facts: HookFacts, hook: Hook) -> None:
+    differs = facts.events[hook.event].differs
+    changes = ["it runs through the adapter", *([differs] if differs else [])]
+    if is_async(hook):
+        changes.append("its answer arrives with the next prompt or tool result")
+    bundle.keep("hook", hook.event, hook.place, changes)
+    for part, reason in _lost_parts(bundle, facts, hook):
+        bundle.drop("hook", f"{hook.event}.{part}", hook.place, reason)
+
+
+def _lost_parts(bundle: Bundle, facts: HookFacts, hook: Hook) -> Iterator[tuple[str, str]]:
+    event, matcher = facts.events[hook.event], matcher_of(hook)
+    yield from event.loses.items()
+    for value in event.never:
+        if matches(matcher, value):
+            yield value, f"no event marks `{value}`"
+    for value, reported in event.reports.items():
+        if matches(matcher, value) and not matches(matcher, reported):
+            yield value, f"`{value}` is reported as `{reported}`"
+    if hook.event in TOOL_EVENTS and matcher not in MATCH_ALL:
+        for tool in _BASIC_TOOLS:
+            if tool not in _tools(facts) and matches(matcher, tool):
+                yield tool, "hooks see no such tool"
+    if hook.handler.get("asyncRewake"):
+        yield "asyncRewake", "nothing can wake an idle agent"
+    source = _source(bundle, hook)
+    yield from ((word, reason) for word, reason in _RELIANCES.items() if word in source)
+
+
+def _source(bundle: Bundle, hook: Hook) -> str:
+    """A hook's command, and the files of the plugin that it names."""
+    words = [hook.handler["command"], *hook.handler.get("args", [])]
+    paths = [word.removeprefix(f"{PLUGIN_ROOT}/") for word in words]
+    paths += _BUNDLED_FILE.findall(words[0])
+    files = [bundle.plugin.files[path] for path in paths if path in bundle.plugin.files]
+    return "\n".join([*words, *(file.read().decode(errors="replace") for file in files)])

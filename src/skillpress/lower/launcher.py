@@ -36,6 +36,18 @@ class Line(Struct, frozen=True):
         """
         return rf'echo "\" <#" >/dev/null; {self.sh} #> >$null; {self.powershell}'
 
+    @property
+    def spliced(self) -> str:
+        """As `portable`, for a host that splices the event into the command's text.
+
+        Under sh a here-document follows, which reaches only the last command. Under PowerShell
+        a pipe precedes, which reaches only the first; the launcher passes `$hookInput` on.
+        """
+        return (
+            rf'Set-Variable -Name hookInput -Description "\" <#" 2>/dev/null; '
+            f"run_hook() {{ {self.sh}; }} #>; {self.powershell}\nrun_hook"
+        )
+
 
 def generated_folder(bundle: Bundle) -> str:
     """Where generated scripts go: hooks/, unless the plugin has files of the same names."""

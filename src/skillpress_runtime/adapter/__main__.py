@@ -1,4 +1,4 @@
-"""`__main__.py EVENT`. A script gets no bytecode cache, so this one only hands over."""
+"""`__main__.py PLUGIN EVENT`. A script gets no bytecode cache, so this one only hands over."""
 
 import os
 import sys
@@ -9,4 +9,4 @@ if __name__ == "__main__":
     sys.path.insert(0, lib)
     from skillpress_runtime.adapter.entry import main
 
-    main(os.path.dirname(lib), sys.argv[1], own_path)
+    main(os.path.dirname(lib), sys.argv[2], own_path)

@@ -86,7 +86,7 @@ def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
     context = verdict.context + verdict.briefing
     answer = present(user_message=paragraphs(verdict.messages))
     if name == "PreToolUse":
-        answer |= _permission(verdict, raw["hook_event_name"] == BEFORE_MCP)
+        answer |= _permission(verdict, raw.get("hook_event_name") == BEFORE_MCP)
     elif name == "UserPromptSubmit" and verdict.stops_it():
         answer = {"continue": False, "user_message": verdict.reason()}
     elif verdict.halt:

@@ -48,17 +48,20 @@ class Script(BaseException):
         exec(code, vars(module))
 
 
-def expanded(words: list[str]) -> list[str]:
-    for name in VARIABLES:
-        words = [word.replace(f"${{{name}}}", os.environ[name]) for word in words]
-    return words
+def expanded(word: str, only: tuple[str, ...] | None = None) -> str:
+    """`word` with the value of each `${NAME}` in it, or of `only` these."""
+    text, *pieces = word.split("${")
+    for piece in pieces:
+        name, _, rest = piece.partition("}")
+        text += os.environ.get(name, "") + rest if only is None or name in only else f"${{{piece}"
+    return text
 
 
 def argv_of(hook: Json) -> list[str]:
-    if "script" in hook:
-        return [sys.executable, *hook["flags"], *expanded(hook["script"])]
+    if "python" in hook:
+        return [sys.executable, *map(expanded, hook["python"])]
     if "argv" in hook:
-        return expanded(hook["argv"])
+        return [expanded(word, VARIABLES) for word in hook["argv"]]
     from skillpress_runtime.adapter.shells import shell_argv
 
     return shell_argv(hook["command"], hook.get("shell"))
@@ -177,8 +180,8 @@ class Child:
 
 def _become(hook: Json) -> None:
     """Turn this child into the hook. It never returns."""
-    if hook.get("shares_interpreter"):
-        raise Script(*expanded(hook["script"]))
+    if "script_at" in hook:  # The adapter was started with this script's own flags.
+        raise Script(*map(expanded, hook["python"][hook["script_at"] :]))
     try:
         import _signal  # type: ignore[import-not-found]
 

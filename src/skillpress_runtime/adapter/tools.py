@@ -43,7 +43,8 @@ def _patch_steps(event: Json) -> list[list[Json]]:
     from skillpress_runtime.adapter.patch import calls_in
 
     done = event["hook_event_name"] == "PostToolUse"
-    calls = [_call(event, *call) for call in calls_in(event["tool_input"].get("command", ""))]
+    patch = "\n".join(map(str, event["tool_input"].values()))
+    calls = [_call(event, *call) for call in calls_in(patch)]
     # After the patch a deleted file is nothing for a formatter or a linter to look at.
     return [[call] for call in calls if not done or os.path.exists(call["tool_input"]["file_path"])]
 

@@ -49,11 +49,11 @@ class Verdict:
             verdict.context += _texts(result.stdout)
         if result.status == 2 and not _never_started(result):
             if verdict.decision != "block":
-                verdict._object(event, result.stderr)
+                verdict.object_to(event, result.stderr)
         elif failure:
             notice = f"A {event} hook of the {plugin} plugin failed: {failure}"
             if hook.get("onFailure") == "block":
-                verdict._object(event, notice)
+                verdict.object_to(event, notice)
             else:
                 verdict.messages.append(notice)
         return verdict
@@ -64,7 +64,7 @@ class Verdict:
         if answer.get("continue") is False:
             self.halt = "".join(_texts(answer.get("stopReason"))) or "A hook ended the turn."
         if answer.get("decision") == "block":
-            self._object(event, answer.get("reason"))
+            self.object_to(event, answer.get("reason"))
         for text in _texts(specific.get("additionalContext")):
             if event in STOPS:
                 self.decide("block", text)
@@ -83,7 +83,7 @@ class Verdict:
             if output is not None:
                 self.updated_output = output if isinstance(output, str) else _as_text(output)
 
-    def _object(self, event: str, reason: object) -> None:
+    def object_to(self, event: str, reason: object) -> None:
         """Block what can be blocked. Once a tool has run, Claude Code only tells the model."""
         if event in BLOCKABLE:
             self.decide("block", reason)

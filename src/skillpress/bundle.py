@@ -21,6 +21,8 @@ class Outcome(Struct, frozen=True, gc=False):
     place: Place
     fate: Fate
     reason: str = ""
+    called: str = ""
+    """The name that it has in this host, without the plugin's."""
 
 
 class Listed(Struct, frozen=True, gc=False):
@@ -29,6 +31,7 @@ class Listed(Struct, frozen=True, gc=False):
     name: str
     """As the model refers to it."""
     description: str
+    folder: str
 
 
 class Bundle:
@@ -69,10 +72,12 @@ class Bundle:
                 "Rename yours, or leave it out with `exclude:`.",
             )
 
-    def keep(self, kind: Kind, name: str, place: Place, changes: Sequence[str] = ()) -> None:
+    def keep(
+        self, kind: Kind, name: str, place: Place, changes: Sequence[str] = (), called: str = ""
+    ) -> None:
         """Record a component as native or, with `changes`, as converted."""
         fate: Fate = "converted" if changes else "native"
-        self.outcomes.append(Outcome(kind, name, place, fate, "; ".join(changes)))
+        self.outcomes.append(Outcome(kind, name, place, fate, "; ".join(changes), called or name))
 
     def drop(self, kind: Kind, name: str, place: Place, reason: str) -> None:
         self.outcomes.append(Outcome(kind, name, place, "dropped", reason))

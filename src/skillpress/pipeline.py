@@ -59,15 +59,8 @@ def examine(
     `output` is kept out of the source's files. With `strict`, an unaccepted drop is an error.
     """
     problems = Problems()
-    project = load(source, output or source / "dist", harnesses, problems)
-    templates = Templates(project.source)
-    bundles = [
-        lower(plugin, harness, templates, problems)
-        for name, harness in project.harnesses.items()
-        for plugin in project.plugins
-        if name in plugin.harnesses
-    ]
-    build = Build(project, bundles, _plans(project, bundles, problems), problems)
+    project = load(source, output, harnesses, problems)
+    build = assemble(project, Templates(project.source), problems)
     for bundle, outcome in build.unaccepted_drops() if strict else ():
         cause = (
             f"{bundle.harness.title} loses the {outcome.kind} `{outcome.name}`: {outcome.reason}."
@@ -76,6 +69,16 @@ def examine(
         problems.error("dropped", outcome.place, cause, fix)
     problems.ignore(project.config.ignore)
     return build
+
+
+def assemble(project: Project, templates: Templates, problems: Problems) -> Build:
+    bundles = [
+        lower(plugin, harness, templates, problems)
+        for name, harness in project.harnesses.items()
+        for plugin in project.plugins
+        if name in plugin.harnesses
+    ]
+    return Build(project, bundles, _plans(project, bundles, problems), problems)
 
 
 def _plans(project: Project, bundles: list[Bundle], problems: Problems) -> dict[str, Plan]:

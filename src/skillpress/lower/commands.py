@@ -33,7 +33,7 @@ def skill_as_command(bundle: Bundle, folder: str, document: Document) -> None:
     while any(command.name == name for command in bundle.plugin.commands):
         name += "-skill"
     _WRITERS[facts.dialect](bundle, Prompt(name, document), f"skills/{folder}")
-    bundle.keep("skill", title, document.place(), ["user-only, so a command"])
+    bundle.keep("skill", title, document.place(), ["user-only, so a command"], name)
 
 
 def description_of(document: Document) -> str:

@@ -41,12 +41,12 @@ def add_skill(
     if obstacle := _obstacle(bundle, document, folder):
         bundle.drop(kind, name, place, obstacle)
         return
-    bundle.keep(kind, name, place, changes + fitted)
+    called = folder if facts.listed_by == "folder" else document.name or folder
+    bundle.keep(kind, name, place, changes + fitted, called)
     if "hooks" in document.fields and "hooks" not in facts.understands:
         bundle.drop("hook", name, document.place("hooks"), "hooks in frontmatter do not run here")
     if not is_user_only:
-        listed = folder if facts.listed_by == "folder" else document.name or folder
-        bundle.listed.append(Listed(bundle.skill_name(listed), document.description))
+        bundle.listed.append(Listed(bundle.skill_name(called), document.description, folder))
 
 
 def fit(

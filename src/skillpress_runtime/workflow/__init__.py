@@ -1,0 +1,1 @@
+"""The `workflow` plugin: development as an enforced, audited, recoverable state machine."""

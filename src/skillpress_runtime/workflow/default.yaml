@@ -1,0 +1,55 @@
+# The default machine. A project's own workflow.yaml replaces the keys that it sets.
+version: 1
+entry: intake
+
+# Commands that must all pass before a gate opens. With none, the agent picks one.
+checks: []
+
+# What `writes: documents` allows: a folder from the root, or the end of a file's name.
+documents: [docs/, .md, .markdown, .mdx, .rst, .adoc, .mmd, .puml, change.yaml]
+
+states:
+  intake:
+    kind: interactive
+    skill: intake
+    writes: none
+    next: [exploration, trivial, brainstorming]
+  exploration:
+    kind: interactive
+    skill: exploration
+    writes: none
+    next: [intake]
+  trivial:
+    kind: execution
+    skill: trivial
+    next: [intake, systematic_debugging]
+  brainstorming:
+    kind: interactive
+    skill: brainstorming
+    writes: documents
+    next: [planning]
+  planning:
+    kind: interactive
+    skill: writing-plans
+    writes: documents
+    next: [serial_execution, parallel_execution]
+  serial_execution:
+    kind: execution
+    skill: executing-plans
+    next: [verification, systematic_debugging]
+  parallel_execution:
+    kind: execution
+    skill: parallel-execution
+    next: [verification, systematic_debugging]
+  verification:
+    kind: gate
+    skill: verification-before-completion
+    next: [finishing, systematic_debugging]
+  finishing:
+    kind: interactive
+    skill: finishing-a-development-branch
+    next: [intake, systematic_debugging]
+  systematic_debugging:
+    kind: preempt
+    skill: systematic-debugging
+    next: [planning, serial_execution]

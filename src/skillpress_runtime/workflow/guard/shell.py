@@ -1,0 +1,185 @@
+"""Reads a shell script far enough to list its simple commands, and where each would run.
+
+It follows quotes, here-documents, substitutions, variables and `cd`, and takes every branch.
+It never refuses: what it cannot know becomes `UNKNOWN`.
+"""
+
+from __future__ import annotations
+
+import os
+
+from skillpress_runtime.workflow.guard.command import UNKNOWN, Command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{", "export", "local")
+_REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", ">|", ">&", "<&", "<>", "&>", "<", ">")
+_ENDS_A_WORD = " \t\r\n;&|()<>"
+_MAX_BRACE_WORDS = 64
+
+
+class Script:
+    """`output_of` guesses what a command prints, for `$(...)` and `read`."""
+
+    def __init__(self, text: str, folder: str, output_of: Callable[[Command], str]) -> None:
+        self.commands: list[Command] = []
+        self._text, self._at = text.replace("\0", ""), 0
+        self._folder = self._last_folder = folder
+        self._output_of = output_of
+        self._variables: dict[str, list[str]] = {}
+        self._awaiting_documents: list[tuple[Command, str]] = []
+        self._read_commands(closer="")
+
+    def _take(self, *candidates: str) -> str:
+        for candidate in candidates:
+            if self._text.startswith(candidate, self._at):
+                self._at += len(candidate)
+                return candidate
+        return ""
+
+    def _take_until(self, end: str) -> str:
+        stop = self._text.find(end, self._at)
+        stop = len(self._text) if stop < 0 else stop
+        taken, self._at = self._text[self._at : stop], stop + len(end)
+        return taken
+
+    @property
+    def _next(self) -> str:
+        return self._text[self._at : self._at + 1]
+
+    def _read_commands(self, closer: str) -> None:
+        command = Command(self._folder)
+        while (letter := self._next) and not (closer and self._take(closer)):
+            if letter in " \t\r" or self._text.startswith("\\\n", self._at):
+                self._at += 1 + (letter == "\\")
+            elif letter == "#":
+                self._take_until("\n")
+                self._at -= 1
+            elif letter not in _ENDS_A_WORD:
+                self._add_words(command, closer)
+            elif self._take("(", "<(", ">("):
+                self._read_subshell(")")
+            elif operator := self._take(*_REDIRECTIONS):
+                self._redirect(command, operator, closer)
+            else:
+                command = self._separate(command)
+        self._finish(command)
+
+    def _separate(self, command: Command) -> Command:
+        separator = self._take("||", "|&", self._next)
+        if separator == "\n":
+            self._read_documents()
+            if not command.words and not command.outputs:
+                return command  # a pipeline may go on after a line break
+        self._finish(command)
+        return Command(self._folder, command if separator in ("|", "|&") else None)
+
+    def _read_subshell(self, closer: str) -> str:
+        """Returns a guess at its output."""
+        folder, count = self._folder, len(self.commands)
+        self._read_commands(closer)
+        self._folder = folder
+        return self._output_of(self.commands[-1]) if len(self.commands) > count else UNKNOWN
+
+    def _add_words(self, command: Command, closer: str) -> None:
+        words = self._read_word(closer)
+        if self._next in ("<", ">") and words[0].isdigit():
+            return  # a file descriptor
+        name, assigns, _ = words[0].partition("=")
+        if not command.words and assigns and name.isidentifier():
+            self._variables[name] = [word.partition("=")[2] for word in words]
+        elif command.words or words[0] not in _KEYWORDS:
+            command.words += words
+
+    def _redirect(self, command: Command, operator: str, closer: str) -> None:
+        while self._take(" ", "\t"):
+            pass
+        targets = self._read_word(closer)
+        if operator == "<<<":
+            command.document = targets[0]
+        elif operator.startswith("<<"):
+            self._awaiting_documents.append((command, targets[0]))
+        elif operator in ("<", "<&"):
+            command.document = UNKNOWN
+        elif operator != ">&" or targets[0].strip("-0123456789"):
+            command.outputs += targets
+
+    def _read_documents(self) -> None:
+        for command, end in self._awaiting_documents:
+            lines = []
+            while self._next and (line := self._take_until("\n")).strip() != end:
+                lines.append(line)
+            command.document = "\n".join(lines)
+        self._awaiting_documents.clear()
+
+    def _finish(self, command: Command) -> None:
+        if not command.words and not command.outputs:
+            return
+        self.commands.append(command)
+        operands = command.operands
+        if command.program == "popd" or (command.program == "cd" and operands == ["-"]):
+            self._folder, self._last_folder = self._last_folder, self._folder
+        elif command.program in ("cd", "pushd", "set-location"):
+            target = command.path(operands[0] if operands else "~")
+            self._folder, self._last_folder = os.path.normpath(target), self._folder
+        elif command.program == "for" and operands[2:]:
+            self._variables[operands[0]] = operands[2:]
+        elif command.program == "read" and operands and command.upstream:
+            self._variables[operands[-1]] = [self._output_of(command.upstream)]
+
+    def _read_word(self, closer: str) -> list[str]:
+        """One word, or several where it holds braces or a loop's variable."""
+        words, quoted, braces = [""], False, False
+        while (letter := self._next) and (quoted or letter not in _ENDS_A_WORD + closer):
+            self._at += 1
+            parts = [letter]
+            if letter == '"':
+                quoted, parts = not quoted, [""]
+            elif letter == "'" and not quoted:
+                parts = [self._take_until("'")]
+            elif letter == "\\":
+                parts = [self._read_escape(quoted)]
+            elif letter == "`":
+                parts = [self._read_subshell("`")]
+            elif letter == "$":
+                parts = self._read_expansion()
+            elif letter == "{" and not quoted:
+                braces = True
+            words = [word + part for word in words for part in parts][:_MAX_BRACE_WORDS]
+        return [each for word in words for each in _expand_braces(word)] if braces else words
+
+    def _read_escape(self, quoted: bool) -> str:
+        letter = self._next
+        if letter.isalnum() or letter in (".", "*"):
+            return "/"  # far likelier a Windows path than an escape
+        self._at += 1
+        if letter == "\n":
+            return ""
+        return f"\\{letter}" if quoted and letter not in '$`"\\' else letter
+
+    def _read_expansion(self) -> list[str]:
+        if self._take("(("):
+            self._take_until("))")
+            return [UNKNOWN]
+        if self._take("("):
+            return [self._read_subshell(")")]
+        start = self._at
+        while self._next.isalnum() or self._next == "_":
+            self._at += 1
+        name, default = self._text[start : self._at], UNKNOWN
+        if not name and self._take("{"):
+            name, _, default = self._take_until("}").partition(":-")
+        if not name:
+            return ["$"]
+        known = {"PWD": [self._folder], "HOME": [os.path.expanduser("~")], **self._variables}
+        return known.get(name, [default or UNKNOWN])
+
+
+def _expand_braces(word: str) -> list[str]:
+    before, _, rest = word.partition("{")
+    choices, closed, after = rest.partition("}")
+    if not closed or "," not in choices:
+        return [word]
+    return [before + choice + after for choice in choices.split(",")]

@@ -1,0 +1,193 @@
+"""One agent's place in the machine, and the log that goes with it."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from skillpress_runtime.core import light_json
+from skillpress_runtime.workflow.machine import Machine, State
+from skillpress_runtime.workflow.store import Store
+
+# Who made an entry in the log.
+AGENT, USER, COMMAND_LINE, RUNTIME = "agent", "user", "command line", "runtime"
+
+
+class Session:
+    """A row of `sessions`, kept in step with it by `update`."""
+
+    machine_id: int
+    folder: str | None  # where the host runs it; None if no host does
+    state: str
+    interrupted: str | None  # in a preempt state, the state to return to
+    free: bool
+    worked_in: str | None  # the checkout in which the agent last edited code
+    knows_rules: bool  # whether the model's context holds the introduction
+    knows_skill: bool  # and the text of the state's skill
+    reminders: int  # stop reminders used since the user last spoke
+    notice: str  # lines that the user has yet to be shown
+    rules: str  # its machine, as JSON
+    source: str | None  # the text that the rules were made from; None after a breach
+
+    def __init__(self, store: Store, id: str) -> None:
+        self.store = store
+        self.project = store.project
+        self.id = id
+        self._load()
+
+    def _load(self) -> None:
+        row = self.store.run(
+            "SELECT sessions.*, rules, source FROM sessions "
+            "JOIN machines ON machines.id = machine_id WHERE sessions.id = ?",
+            self.id,
+        ).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError(f"the record of session {self.id} is incomplete")
+        vars(self).update(row)
+        self.machine = Machine(light_json.loads(self.rules))
+
+    @classmethod
+    def find(cls, store: Store, id: str) -> Session | None:
+        if not store.run("SELECT 1 FROM sessions WHERE id = ?", id).fetchone():
+            return None
+        session = cls(store, id)
+        if session.source is None:
+            session.follow_machine_file()
+        return session
+
+    @classmethod
+    def start(cls, store: Store, id: str, folder: str | None) -> Session:
+        """The session with this id, begun in the entry state unless it exists."""
+        machine_id = _current_machine(store)
+        with store.editing():
+            added = store.run(
+                "INSERT OR IGNORE INTO sessions (id, machine_id, folder, notice) "
+                "VALUES (?, ?, ?, ?)",
+                *(id, machine_id, folder, store.recent_breach()),
+            ).rowcount
+            session = cls(store, id)
+            if added:
+                session.move(session.machine.entry, "The session started.", RUNTIME)
+        return session
+
+    @property
+    def current(self) -> State:
+        return self.machine.states[self.state]
+
+    @property
+    def at_entry(self) -> bool:
+        return self.state == self.machine.entry
+
+    @property
+    def next_states(self) -> list[str]:
+        back = [self.interrupted] if self.interrupted else []
+        return back + [name for name in self.current.next if name not in back]
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """A transaction in which this object is up to date."""
+        with self.store.editing():
+            self._load()
+            yield
+
+    def update(self, **columns: object) -> None:
+        """Set columns. It costs no write where they have those values already."""
+        if any(getattr(self, name) != value for name, value in columns.items()):
+            assignments = ", ".join(f"{name} = ?" for name in columns)
+            with self.store.editing():
+                self.store.run(
+                    f"UPDATE sessions SET {assignments} WHERE id = ?", *columns.values(), self.id
+                )
+            vars(self).update(columns)
+
+    def move(self, target: str, reason: str, who: str, interrupted: str | None = None) -> None:
+        """Enter `target` and log it, within `editing`. The caller has judged the move."""
+        idle = target == self.machine.entry
+        self.update(
+            last_entry=self._log(target, interrupted, reason, who),
+            state=target,
+            interrupted=interrupted,
+            unfinished=not idle and self.machine.states[target].writes != "none",
+            worked_in=None if idle else self.worked_in,
+            knows_skill=False,
+        )
+
+    def note(self, reason: str, who: str) -> None:
+        """Log something that leaves the state as it is, within `editing`."""
+        self.update(last_entry=self._log(self.state, self.interrupted, reason, who))
+
+    def tell_user(self, line: str) -> None:
+        """Have the next prompt or stop hook show `line`, within `editing`."""
+        self.update(notice=f"{self.notice}{line}\n")
+
+    def take_notice(self) -> str:
+        if not self.notice:
+            return ""
+        with self.editing():
+            notice = self.notice
+            self.update(notice="")
+        return notice.strip()
+
+    def follow_machine_file(self) -> None:
+        """Adopt workflow.yaml if it has changed, and tell the user: the agent may have done it."""
+        machine_id = _current_machine(self.store)
+        if machine_id == self.machine_id:
+            return
+        with self.editing():
+            former = self.rules
+            self.update(machine_id=machine_id)
+            self._load()
+            if self.rules == former:
+                return
+            self.update(knows_rules=False, knows_skill=False)
+            source = self.project.machine_file() or "the default"
+            checks = ", ".join(f"`{check}`" for check in self.machine.checks) or "none named"
+            change = f"The workflow changed: {source} is now in force. Checks: {checks}."
+            self.tell_user(change)
+            states = self.machine.states
+            if self.state in states and self.interrupted in (None, *states):
+                self.note(change, RUNTIME)
+            else:
+                self.move(self.machine.entry, f"{change} It lacks the session's state.", RUNTIME)
+
+    def history(self, limit: int) -> list[sqlite3.Row]:
+        """The latest entries, oldest first."""
+        query = "SELECT * FROM log WHERE session = ? ORDER BY id DESC LIMIT ?"
+        return self.store.run(query, self.id, limit).fetchall()[::-1]
+
+    def visits(self) -> dict[str, sqlite3.Row]:
+        """The last entry for each state that the session has been in, latest first."""
+        query = "SELECT * FROM log WHERE session = ? AND to_state = ? ORDER BY id DESC LIMIT 1"
+        rows = [row for name in self.machine.states for row in self.store.run(query, self.id, name)]
+        return {row["to_state"]: row for row in sorted(rows, key=lambda row: -row["id"])}
+
+    def unfinished_elsewhere(self, limit: int) -> list[dict[str, str]]:
+        """Other sessions that stopped, or still are, in the middle of a change; latest first."""
+        rows = self.store.run(
+            "SELECT sessions.id AS session, state, reason, time FROM sessions "
+            "JOIN log ON log.id = last_entry WHERE unfinished AND sessions.id != ? "
+            "ORDER BY last_entry DESC LIMIT ?",
+            *(self.id, limit),
+        )
+        return [dict(row) for row in rows]
+
+    def _log(self, target: str, interrupted: str | None, reason: str, who: str) -> int | None:
+        return self.store.run(
+            "INSERT INTO log (session, from_state, to_state, interrupted, reason, who) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            *(self.id, self.state, target, interrupted, reason, who),
+        ).lastrowid
+
+
+def _current_machine(store: Store) -> int:
+    """The id of the machine that the files describe now. YAML is parsed once per version."""
+    source = store.project.machine_source()
+    query = "SELECT id FROM machines WHERE source = ?"
+    if not store.run(query, source).fetchone():
+        from skillpress_runtime.workflow.machine_file import read_rules
+
+        rules = light_json.dumps(read_rules(store.project))
+        with store.editing():
+            store.run("INSERT OR IGNORE INTO machines (source, rules) VALUES (?, ?)", source, rules)
+    return int(store.run(query, source).fetchone()[0])

@@ -1,0 +1,132 @@
+import shutil
+
+import pytest
+
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.workflow.store import Store
+from tests.support import git, make_repository, write_tree
+from tests.workflow.support import TO_VERIFICATION, started
+
+
+@pytest.fixture
+def agent(project):
+    return started(project, "s1", *TO_VERIFICATION)
+
+
+def assert_shut(agent, cause, target="finishing"):
+    with pytest.raises(Refusal, match=f"gate is shut.*{cause}") as refusal:
+        agent.go(target)
+    assert "workflow check --session=s1 -- COMMAND" in str(refusal.value)
+
+
+def test_only_a_passing_check_of_these_files_opens_the_gate(agent, project):
+    assert_shut(agent, "no check")
+    agent.check("false")
+    assert_shut(agent, "`false` did not pass")
+    agent.check()
+    (project / "new.py").touch()
+    assert_shut(agent, "stale")
+    agent.check()
+    git(project, "add", "--all")
+    git(project, "commit", "--message=Add")
+    assert agent.go("finishing")["state"] == "finishing"
+
+
+def test_a_later_failure_outweighs_a_pass(agent, tmp_path):
+    command = f"mkdir {tmp_path}/once"
+    assert [agent.check(command)["passed"] for _ in range(2)] == [True, False]
+    assert_shut(agent, "did not pass")
+
+
+def test_another_sessions_check_does_not_count(agent, project):
+    started(project, "other").check()
+    assert_shut(agent, "no check")
+
+
+def test_the_way_back_from_debugging_needs_a_fresh_check(agent, project):
+    agent.check()
+    agent.go("finishing", "systematic_debugging")
+    (project / "src/app.py").write_text("2\n")
+    assert_shut(agent, "stale", "return")
+    agent.check()
+    assert agent.go("return")["state"] == "finishing"
+
+
+def test_a_command_of_the_agents_choice_is_shown_and_kept(agent):
+    agent.check("exit 1")
+    agent.check("test -d src")
+    agent.go("finishing")
+    for text in (agent.hook("Stop")["systemMessage"], agent.history[-1]["reason"]):
+        assert "Accepted as evidence: `test -d src`" in text
+        assert "`exit 1` did not pass" in text
+    assert agent.hook("Stop") == {}
+
+
+def test_each_check_that_the_project_names_must_pass(agent, project):
+    write_tree(project, {"workflow.yaml": "checks:\n- test -d src\n- X=1 true && true\n"})
+    agent.prompt()
+    assert "opens no gate" in agent.check("true")["verdict"]
+    assert_shut(agent, "`test -d src` has not run")
+    assert agent.call("check", ["test", "-d", "src"], workspace=str(project / "src"))["passed"]
+    assert_shut(agent, "`X=1 true && true` has not run")
+    agent.check("X=1  true && true")
+    assert agent.go("finishing")["tell_user"] is None
+
+
+def test_the_agent_cannot_strike_out_a_named_check(agent, project):
+    write_tree(project, {"workflow.yaml": "checks: [exit 1]"})
+    agent.prompt()
+    (project / "workflow.yaml").unlink()
+    agent.check()
+    assert_shut(agent, "`exit 1` has not run")
+
+
+def test_the_tree_that_counts_is_the_one_that_was_worked_in(agent, project, tmp_path):
+    linked = tmp_path / "linked"
+    git(project, "worktree", "add", linked)
+    assert agent.write(linked / "src/app.py") is None
+    (linked / "src/app.py").write_text("2\n")
+    agent.write("docs/plan.md")
+    agent.check()
+    assert_shut(agent, f"the work is in {linked}")
+    agent.check(folder=linked)
+    agent.go("finishing")
+    git(project, "worktree", "remove", "--force", linked)
+    assert agent.go("intake")["state"] == "intake"
+
+
+def test_a_nested_repository_cannot_stand_in_for_the_project(agent, project):
+    with pytest.raises(Refusal, match=f"Run the check from {project}"):
+        agent.check(folder=make_repository(project / "vendor"))
+
+
+def test_a_check_that_cannot_reach_the_store_leaves_a_receipt(project, tmp_path, monkeypatch):
+    linked = tmp_path / "linked"
+    git(project, "worktree", "add", linked)
+    agent = started(linked, "s1", *TO_VERIFICATION)
+    with monkeypatch.context() as patch:
+        run = Store.__init__
+
+        def read_only(store, project, connection):
+            connection.execute("PRAGMA query_only = ON")
+            run(store, project, connection)
+
+        patch.setattr(Store, "__init__", read_only)
+        assert not agent.check("false")["passed"]
+        assert agent.check()["passed"]
+        assert len(list(linked.glob(".skillpress/*.check"))) == 2
+        assert git(linked, "status", "--porcelain") == ""
+    assert agent.go("finishing")["state"] == "finishing"
+    assert not (linked / ".skillpress").exists()
+
+
+def test_outside_git_all_but_the_gate_works_until_git_init(project):
+    shutil.rmtree(project / ".git")
+    agent = started(project)
+    assert agent.write("a.py")
+    agent.go(*TO_VERIFICATION)
+    with pytest.raises(Refusal, match="git init"):
+        agent.check()
+    git(project, "init")
+    agent.check()
+    assert agent.go("finishing")["state"] == "finishing"

@@ -26,7 +26,10 @@ def main(argv: "list[str]") -> int:
 
 
 if __name__ == "__main__":
+    import gc
     import os
 
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    sys.exit(main(sys.argv[1:]))
+    status = main(sys.argv[1:])
+    gc.freeze()  # spares the exit some milliseconds of collecting
+    sys.exit(status)

@@ -51,7 +51,8 @@ def test_tools_and_prompts_are_derived_from_the_functions(converse, tmp_path):
         assert (echo.annotations.read_only_hint, echo.annotations.destructive_hint) == (True, False)
         assert (misbehave.destructive_hint, misbehave.open_world_hint) == (True, True)
 
-        result = await client.call_tool("echo_back", {"word": "词", "other": None})
+        result = await client.call_tool("echo_back", {"word": "词", "other": "", "times": None})
+        assert [result.structured_content[name] for name in ("other", "times")] == [None, 1]
         assert result.structured_content == json.loads(result.content[0].text)
         assert result.structured_content["workspace"] == str(tmp_path)
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from skillpress_runtime.worktrees.config import read_config
+from skillpress_runtime.worktrees.config import parse_config
 from tests.support import write_tree
 
 EXAMPLE = """\
@@ -22,8 +22,8 @@ agent_guidance: Run the tests before removing a worktree.
 
 
 @pytest.mark.parametrize("text", [EXAMPLE, "\ufeff" + EXAMPLE.replace("\n", "  \r\n")])
-def test_the_example_is_read_however_it_was_saved(tmp_path, text):
-    config = read_config(str(write_tree(tmp_path, {".worktree-agent.yaml": text})))
+def test_the_example_is_read_however_it_was_saved(text):
+    config = parse_config(text.encode(), "file")
     assert config.services["db"] == ("db", "docker compose up db", "DB_PORT", 5432, "", 30)
     assert config.services["dev"].health_check == "http://localhost:${DEV_PORT}/health"
     assert [config.env[name] for name in ("VERSION", "DEBUG", "EMPTY")] == ["1.10", "on", ""]

@@ -229,6 +229,27 @@ def test_a_failing_pre_remove_keeps_the_worktree_unless_forced(repository):
     assert not worktree.exists()
 
 
+def test_what_a_hook_left_running_inside_goes_with_the_worktree(repository, home):
+    repository.configure(hooks={"post_create": 'sleep 600 & echo $! > "$HOME/pid"'})
+    repository.create()
+    watcher = int((home / "pid").read_text())
+    assert watcher in [each.pid for each in processes.process_table()]
+    repository.call("remove", worktree="task")
+    assert watcher not in [each.pid for each in processes.process_table()]
+
+
+def test_when_git_fails_nothing_is_deleted_behind_its_back(repository, tmp_path, monkeypatch):
+    worktree = write_tree(repository.create(), {".env": "KEY=1"})
+    fault = '[ "$4" = remove ] && echo disk fault && exit 1'
+    script = f'#!/bin/sh\n{fault}\nexec {shutil.which("git")} "$@"'
+    (write_tree(tmp_path / "bin", {"git": script}) / "git").chmod(0o755)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+        assert "disk fault" in repository.refusal("remove", worktree="task")
+    assert (worktree / ".env").exists()
+    assert saved(repository.call("remove", worktree="task")) == {".env": "KEY=1"}
+
+
 def test_git_is_read_again_after_the_hook(repository):
     repository.configure(hooks={"pre_remove": "echo late > late.txt"})
     repository.create()

@@ -36,7 +36,7 @@ class Checkout:
     @property
     def bare(self) -> bool:
         """Whether this is a repository with no files checked out."""
-        return not self.linked and _core_settings(self.common_dir).get("bare") == "true"
+        return not self.linked and core_settings(self.common_dir).get("bare") == "true"
 
     @property
     def missing(self) -> bool:
@@ -137,7 +137,7 @@ def _common_dir(git_dir: str) -> str | None:
 
 
 def _recorded_main(common_dir: str) -> str | None:
-    core = _core_settings(common_dir)
+    core = core_settings(common_dir)
     if core.get("bare") == "true":
         return None
     if "worktree" in core:  # a submodule
@@ -145,8 +145,8 @@ def _recorded_main(common_dir: str) -> str | None:
     return os.path.dirname(common_dir) if os.path.basename(common_dir) == ".git" else None
 
 
-def _core_settings(common_dir: str) -> dict[str, str]:
-    """The `[core]` section, as git itself writes it."""
+def core_settings(common_dir: str) -> dict[str, str]:
+    """The repository's own `[core]` section, as git writes it, by lower-case key."""
     settings, section = {}, ""
     for name in ("config", "config.worktree"):
         for line in read_text(os.path.join(common_dir, name)).split("\n"):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from skillpress_runtime.core.checkout import Checkout, list_checkouts
+from skillpress_runtime.core.checkout import Checkout, list_checkouts, locate
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.files import FileLock, read_text, write_atomically
 
@@ -21,6 +22,8 @@ _REPOSITORY_VARIABLES = frozenset(
         *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
     )
 )
+# Names that are surely valid, so that git need not be asked.
+_PLAIN_BRANCH = r"\w[\w-]*(/[\w-]+)*"
 
 
 def clean_environment() -> dict[str, str]:
@@ -88,6 +91,8 @@ def commit_of(folder: str | os.PathLike[str], revision: str) -> str | None:
 
 def check_branch_name(folder: str | os.PathLike[str], branch: str) -> None:
     """Refuse a name that git would reject, or read as an option or as shorthand."""
+    if re.fullmatch(_PLAIN_BRANCH, branch) and branch != "HEAD":
+        return
     if branch == "@" or try_git(folder, "check-ref-format", "--branch", branch) != branch:
         raise Refusal(
             f"{branch!r} is not a valid branch name. Use one such as `fix/login`: no spaces, "
@@ -158,7 +163,7 @@ def add_worktree(
             if start:
                 run_git(checkout.root, "branch", "--delete", "--force", "--", branch, holding=held)
             raise
-        return next(other for other in list_checkouts(checkout) if other.root == path)
+        return locate(path)
 
 
 def remove_empty_parents(path: str, levels: int) -> None:

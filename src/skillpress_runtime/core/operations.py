@@ -103,6 +103,8 @@ class Signature:
                 raise Refusal(f"There is no argument `{name}`. Use: {', '.join(known)}.")
             known[name].check(value)
         for each in self.parameters:
+            if not each.required and each.default is None and given.get(each.name) == "":
+                del given[each.name]  # how some models leave an argument out
             if each.required and each.name not in given:
                 raise Refusal(f"`{each.name}` is required. {each.description}")
         try:

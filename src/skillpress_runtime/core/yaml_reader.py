@@ -135,9 +135,12 @@ class Node:
 
 def read_yaml(path: str | os.PathLike[str]) -> Node:
     """The one document in a UTF-8 file. A file that cannot be opened raises OSError."""
-    file = os.fspath(path)
-    with open(file, "rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
+    with open(path, "rb") as stream:
+        return decode_yaml(stream.read(MAX_BYTES + 1), os.fspath(path))
+
+
+def decode_yaml(data: bytes, file: str) -> Node:
+    """The one document in the bytes of `file`."""
     if len(data) > MAX_BYTES:
         raise YamlError(file, 1, f"the file is larger than {MAX_BYTES >> 20} MiB")
     try:

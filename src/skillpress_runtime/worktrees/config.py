@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -48,13 +47,10 @@ def expand(template: str, variables: Mapping[str, str]) -> str:
     return re.sub(_REFERENCE, lambda use: use[0][1:] if use[1] else variables[use[2]], template)
 
 
-def read_config(folder: str) -> Config:
-    path = os.path.join(folder, CONFIG_FILE)
-    if not os.path.exists(path):
-        return Config()
-    from skillpress_runtime.core.yaml_reader import read_yaml
+def parse_config(source: bytes, file: str) -> Config:
+    from skillpress_runtime.core.yaml_reader import decode_yaml
 
-    sections = read_yaml(path).mapping(_SECTIONS)
+    sections = decode_yaml(source, file).mapping(_SECTIONS)
     declared = _declared_services(sections)
     known = [*map(port_variable, declared), *WORKTREE_VARIABLES, *INHERITED_VARIABLES]
     env = {}

@@ -20,7 +20,13 @@ from skillpress_runtime.worktrees import environment, recovery, trust
 from skillpress_runtime.worktrees.commands import run_hook
 from skillpress_runtime.worktrees.config import CONFIG_FILE, DEFAULT_FOLDER
 from skillpress_runtime.worktrees.local_files import bring_along
-from skillpress_runtime.worktrees.project import Project, folder_is_gone, marked_name, owner_of
+from skillpress_runtime.worktrees.project import (
+    ADDING,
+    Project,
+    folder_is_gone,
+    marked_name,
+    owner_of,
+)
 from skillpress_runtime.worktrees.registry import Record
 from skillpress_runtime.worktrees.stakes import abridged, copies_record
 
@@ -28,39 +34,44 @@ from skillpress_runtime.worktrees.stakes import abridged, copies_record
 def create(project: Project, branch: str, base: str | None) -> Reply:
     check_branch_name(project.anchor.root, branch)
     # A worktree that has switched to this branch keeps the name that it was given.
-    holder = _holder(project, branch)
+    holder = _holder(list_checkouts(project.here), branch)
     name = (holder and marked_name(holder.git_dir)) or project.name_for(branch)
     with recovery.claim(project, name):
-        if checkout := _existing(project, branch, name):
-            return {
-                **_prepare(project, project.record_of(checkout, name), checkout),
-                "created": False,
-            }
+        checkouts = list_checkouts(project.here)
+        if checkout := _existing(checkouts, branch, name):
+            record = project.record_of(checkout, name)
+            return {**_prepare(project, record, checkout), "created": False}
         if "post_create" in project.config.hooks or trust.reaches_far(project):
             trust.require_approval(project)
-        record, upstream = _plan(project, name, branch, base)
+        record, upstream = _plan(project, name, _place(project, checkouts, branch), branch, base)
         project.registry.save(record)
         try:
-            reason = recovery.adding_reason(name)
-            checkout = add_worktree(project.anchor, record.path, branch, record.start, lock=reason)
+            checkout = add_worktree(
+                project.anchor, record.path, branch, record.start, ADDING + name
+            )
             record = recovery.take_over(project, record, checkout.git_dir)
             if upstream:
                 with repository_lock(checkout) as lock:
                     git(checkout.root, "branch", f"--set-upstream-to={upstream}", holding=lock)
             return {**_prepare(project, record, checkout), "created": True}
         except BaseException as failure:
-            recovery.undo_create(project, record)
+            outcome = "No worktree was made."
+            try:
+                recovery.undo_create(project, record)
+            except Refusal as leftover:
+                outcome = f"Undoing the create failed too. {leftover}"
             if isinstance(failure, Refusal):
-                raise Refusal(f"{failure}\nNo worktree was made.", **failure.details) from None
+                raise Refusal(f"{failure}\n{outcome}", **failure.details) from None
             raise
 
 
-def _holder(project: Project, branch: str) -> Checkout | None:
-    return next((each for each in list_checkouts(project.here) if each.branch == branch), None)
+def _holder(checkouts: list[Checkout], branch: str) -> Checkout | None:
+    return next((each for each in checkouts if each.branch == branch), None)
 
 
-def _existing(project: Project, branch: str, name: str) -> Checkout | None:
-    holder, checkout = _holder(project, branch), project.named(name)
+def _existing(checkouts: list[Checkout], branch: str, name: str) -> Checkout | None:
+    holder = _holder(checkouts, branch)
+    checkout = next((each for each in checkouts if marked_name(each.git_dir) == name), None)
     if holder and marked_name(holder.git_dir) != name:
         raise Refusal(
             f"{branch} is checked out at {holder.root} (owner: {owner_of(holder)}). Work there, "
@@ -76,9 +87,10 @@ def _existing(project: Project, branch: str, name: str) -> Checkout | None:
     return checkout
 
 
-def _plan(project: Project, name: str, branch: str, base: str | None) -> tuple[Record, str | None]:
+def _plan(
+    project: Project, name: str, path: str, branch: str, base: str | None
+) -> tuple[Record, str | None]:
     """The record of the worktree to be, and the remote branch that it should follow."""
-    path = _place(project, branch)
     record = Record(name, project.repository, path, branch, "adding")
     local = f"refs/heads/{branch}"
     patterns = (local, f"refs/remotes/*/{branch}")
@@ -101,12 +113,12 @@ def _plan(project: Project, name: str, branch: str, base: str | None) -> tuple[R
     return record._replace(base=upstream or base or project.here.branch, start=start), upstream
 
 
-def _place(project: Project, branch: str) -> str:
+def _place(project: Project, checkouts: list[Checkout], branch: str) -> str:
     """Where the worktree goes, seen to be ignored and in no other worktree."""
     folder = project.worktree_folder
     path = os.path.realpath(os.path.join(folder, branch))
-    for other in project.worktrees():
-        if is_inside(path, other.root) and path != other.root:
+    for other in checkouts:
+        if other.linked and is_inside(path, other.root) and path != other.root:
             raise Refusal(
                 f"{path} would lie inside the worktree {other.root}. Name another branch, or set "
                 f"`worktree_dir` in {CONFIG_FILE}."

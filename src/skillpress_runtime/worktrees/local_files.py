@@ -6,9 +6,9 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 
-from skillpress_runtime.core.checkout import Checkout
+from skillpress_runtime.core.checkout import Checkout, core_settings
 from skillpress_runtime.core.files import is_inside, read_text
-from skillpress_runtime.core.git import git, try_git
+from skillpress_runtime.core.git import git
 from skillpress_runtime.worktrees.project import Project
 from skillpress_runtime.worktrees.registry import state_folder
 
@@ -46,7 +46,7 @@ def is_rebuilt(path: str) -> bool:
 def files_in(root: str, entry: str) -> Iterator[str]:
     """The files and links at or below `entry`, relative to `root`, less what is rebuilt."""
     path = os.path.join(root, entry)
-    if is_rebuilt(path):
+    if "/.git/" not in entry and is_rebuilt(path):  # a nested clone may have a branch `build/x`
         return
     if os.path.islink(path) or os.path.isfile(path):  # a socket or a pipe holds nothing
         yield entry
@@ -113,7 +113,7 @@ def _included(source: str, worktree_folder: str) -> list[str]:
 
 def _untracked_hooks(source: str, checkout: Checkout) -> list[str]:
     """Husky's `core.hooksPath` is relative and ignored, so a new worktree would run no hooks."""
-    hooks = os.path.normpath(try_git(checkout.root, "config", "--path", "core.hooksPath") or ".")
+    hooks = os.path.normpath(core_settings(checkout.common_dir).get("hookspath", "."))
     if os.path.isabs(hooks) or hooks.split(os.sep)[0] in ("..", ".git"):
         return []
     return [] if os.path.exists(os.path.join(checkout.root, hooks)) else [*files_in(source, hooks)]

@@ -77,15 +77,9 @@ def stop_trees(marks: Collection[str]) -> bool:
     return True
 
 
-def occupants(folder: str) -> list[str]:
-    """The processes, other than those that we started, whose current folder is in `folder`."""
-    inside = {pid: name for pid, name, place in _current_folders() if is_inside(place, folder)}
-    if inside:
-        table = process_table()
-        marks = {each.mark for each in table if each.mark}
-        for each in tree_of(marks, table):
-            inside.pop(each.pid, None)
-    return [f"{name} (pid {pid})" for pid, name in inside.items()]
+def occupants(folder: str) -> dict[int, str]:
+    """The names, by pid, of the processes whose current folder is in `folder`."""
+    return {pid: name for pid, name, place in _current_folders() if is_inside(place, folder)}
 
 
 def _send(processes: Sequence[Process], number: int) -> None:

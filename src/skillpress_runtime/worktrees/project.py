@@ -12,12 +12,15 @@ from functools import cached_property
 from skillpress_runtime.core.checkout import Checkout, list_checkouts, locate
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.files import FileLock, read_text, write_atomically
-from skillpress_runtime.worktrees.config import CONFIG_FILE, Config, read_config
+from skillpress_runtime.worktrees.config import CONFIG_FILE, Config
 from skillpress_runtime.worktrees.registry import Record, Registry, open_registry
 
 # In a worktree's own git dir, a marker survives a move and goes when the worktree does.
 MARKER = "skillpress-worktree"
 SKILL_MARKER = "skillpress-skill"
+# With our name for it, the reason for which a worktree is locked until it has its marker. Git
+# writes that first of all, so even half a worktree shows that it is ours.
+ADDING = "skillpress: adding "
 _HOST_FOLDERS = r"[/\\]\.(claude|codex|cursor|copilot|gemini)[/\\]worktrees[/\\]"
 _MAIN_POINTER = "skillpress-main-checkout"
 
@@ -34,7 +37,7 @@ def mark(git_dir: str, name: str) -> None:
 def owner_of(checkout: Checkout) -> str:
     if not checkout.linked:
         return "user"
-    if marked_name(checkout.git_dir):
+    if marked_name(checkout.git_dir) or (checkout.lock_reason or "").startswith(ADDING):
         return "plugin"
     if os.path.exists(os.path.join(checkout.git_dir, SKILL_MARKER)):
         return "skill"
@@ -81,7 +84,7 @@ class Project:
 
     @cached_property
     def config(self) -> Config:
-        return read_config(self.source)
+        return self.registry.config(self.source)
 
     @property
     def worktree_folder(self) -> str:
@@ -121,7 +124,9 @@ class Project:
             path = os.path.realpath(os.path.join(self.workspace, os.path.expanduser(wanted)))
             names = (wanted, self.name_for(wanted))
             matches = [
-                each for each in checkouts if wanted == each.branch or path == each.root
+                each
+                for each in checkouts
+                if wanted == each.branch or (wanted and path == each.root)
             ] or [each for each in ours if marked_name(each.git_dir) in names]
         if len(matches) != 1:
             listed = ", ".join(f"{each.branch or 'detached'} ({each.root})" for each in ours)

@@ -20,21 +20,14 @@ from skillpress_runtime.worktrees.environment import ENV_FILE
 from skillpress_runtime.worktrees.local_files import rescue
 from skillpress_runtime.worktrees.ports import is_free
 from skillpress_runtime.worktrees.processes import mark_for, stop_trees
-from skillpress_runtime.worktrees.project import Project, mark, marked_name
+from skillpress_runtime.worktrees.project import ADDING, Project, mark, marked_name
 from skillpress_runtime.worktrees.registry import Record
-
-
-def adding_reason(name: str) -> str:
-    """Git writes a lock's reason first of all, so even half a worktree shows that it is ours."""
-    return f"skillpress: adding {name}"
 
 
 @contextmanager
 def claim(project: Project, name: str) -> Iterator[None]:
     """Repair the repository's other worktrees, then hold this one, repaired too."""
-    for record in project.registry.records():
-        if record.name != name and not _is_sound(record):
-            _sweep(project, record)
+    _repair(project, but=name)
     with project.lock(name):
         _settle(project, name)
         yield
@@ -45,9 +38,8 @@ def claim_existing(project: Project, worktree: str | None) -> Iterator[tuple[Rec
     try:
         _, name = project.find(worktree)
     except Refusal:
-        # It may be one that a killed call had not yet marked as ours.
-        with claim(project, "repair"):
-            _, name = project.find(worktree)
+        _repair(project)  # it may be one that a killed call had not yet marked as ours
+        _, name = project.find(worktree)
     with claim(project, name):
         checkout = project.named(name)
         if checkout is None:
@@ -70,6 +62,12 @@ def undo_create(project: Project, record: Record) -> None:
         remove.delete_worktree(project, record)
     _drop_new_branch(project, record)
     remove.forget(project, record)
+
+
+def _repair(project: Project, but: str | None = None) -> None:
+    for record in project.registry.records():
+        if record.name != but and not _is_sound(record):
+            _sweep(project, record)
 
 
 def _is_sound(record: Record) -> bool:
@@ -134,7 +132,7 @@ def _settle_adding(project: Project, record: Record) -> Record:
     for entry in os.listdir(admin) if os.path.isdir(admin) else []:
         git_dir = os.path.join(admin, entry)
         reason = read_text(os.path.join(git_dir, "locked")).strip()
-        if reason != adding_reason(record.name) and marked_name(git_dir) != record.name:
+        if reason != ADDING + record.name and marked_name(git_dir) != record.name:
             continue
         if os.path.exists(os.path.join(git_dir, "index")):  # which git writes last
             return take_over(project, record, git_dir)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 from skillpress_runtime.core.store import open_store, transaction
+from skillpress_runtime.worktrees.config import CONFIG_FILE, Config, Service, parse_config
 from skillpress_runtime.worktrees.ports import first_free_port
 
 VERSION = 1
@@ -21,6 +23,7 @@ SCHEMA = (
         port INTEGER NOT NULL UNIQUE, started INTEGER NOT NULL DEFAULT 0, pid INTEGER,
         health_url TEXT, PRIMARY KEY (worktree, service))""",
     "CREATE TABLE approvals (repository TEXT PRIMARY KEY, commands TEXT NOT NULL)",
+    "CREATE TABLE configs (folder TEXT PRIMARY KEY, source BLOB NOT NULL, parsed TEXT NOT NULL)",
 )
 
 # Each is recorded before its work begins, which tells `recovery` what a killed call was doing.
@@ -117,6 +120,24 @@ class Registry:
             [lease.started, lease.pid, lease.health_url, lease.port],
         )
         return lease
+
+    def config(self, folder: str) -> Config:
+        """Parsed only when its bytes have changed: loading PyYAML takes as long as git's work."""
+        try:
+            with open(os.path.join(folder, CONFIG_FILE), "rb") as file:
+                source = file.read(2 << 20)  # past the reader's limit, which then refuses
+        except FileNotFoundError:
+            return Config()
+        query = "SELECT parsed FROM configs WHERE folder = ? AND source = ?"
+        if row := self.store.execute(query, [folder, source]).fetchone():
+            config = Config(*json.loads(row["parsed"]))
+            services = {name: Service(*fields) for name, fields in config.services.items()}
+            return config._replace(services=services)
+        config = parse_config(source, os.path.join(folder, CONFIG_FILE))
+        self.store.execute(
+            "REPLACE INTO configs VALUES (?, ?, ?)", [folder, source, json.dumps(config)]
+        )
+        return config
 
     def approval(self, repository: str) -> str | None:
         query = "SELECT commands FROM approvals WHERE repository = ?"

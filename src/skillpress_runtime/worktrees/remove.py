@@ -15,9 +15,16 @@ from skillpress_runtime.core.git import (
 )
 from skillpress_runtime.core.operations import Reply
 from skillpress_runtime.worktrees import environment, history, services, trust
-from skillpress_runtime.worktrees.commands import run_hook
+from skillpress_runtime.worktrees.commands import log_path, run_hook
+from skillpress_runtime.worktrees.config import HOOKS
 from skillpress_runtime.worktrees.local_files import rescue
-from skillpress_runtime.worktrees.processes import occupants
+from skillpress_runtime.worktrees.processes import (
+    mark_for,
+    occupants,
+    process_table,
+    stop_trees,
+    tree_of,
+)
 from skillpress_runtime.worktrees.project import Project, folder_is_gone
 from skillpress_runtime.worktrees.registry import Record
 from skillpress_runtime.worktrees.stakes import Stakes, abridged, itemised
@@ -39,7 +46,8 @@ def remove(project: Project, record: Record, checkout: Checkout, mode: str, forc
     services.halt(project, record, checkout)
     if hook:
         _run_pre_remove(project, record, checkout, hook, force)
-    if hook or had_services or mode == "promote":  # those take time, and may write
+    had_leftovers = _stop_hook_leftovers(record, checkout)
+    if hook or had_services or had_leftovers or mode == "promote":  # those take time, and may write
         stakes = review(project, record, checkout, doomed, force)
     if taken := services.halt(project, record, checkout):
         project.notes.append(services.describe_taken(taken))
@@ -69,7 +77,7 @@ def review(
     if doomed and (commits := history.unmerged_commits(project, doomed, record.base)):
         title = f"Unmerged commits on {doomed}; merge them, or use `keep_branch` or `promote`"
         objections.append(itemised(title, commits))
-    if inside := occupants(checkout.root):
+    if inside := _strangers_inside(project, record):
         title = f"In use by a process inside it; `cd {project.home}` there, or end it"
         objections.append(itemised(title, inside))
     if objections:
@@ -92,7 +100,13 @@ def _take_down(project: Project, record: Record, checkout: Checkout, stakes: Sta
     reply["freed_ports"] = {service: lease.port for service, lease in leases.items()}
     if record.phase == "ready":
         record = project.registry.save(record._replace(phase="removing"))
-    delete_worktree(project, record)
+    try:
+        delete_worktree(project, record)
+    except Refusal as refusal:
+        copies = f" Copies of its own files are in {reply['saved_to']}." if stakes.to_save else ""
+        raise Refusal(
+            f"{refusal}\nShow this to the user; delete nothing yourself.{copies}"
+        ) from None
     forget(project, record)
     return reply
 
@@ -109,6 +123,25 @@ def forget(project: Project, record: Record) -> None:
         with repository_lock(project.anchor):  # git may be about to add a worktree in one
             remove_empty_parents(record.path, record.branch.count("/") + 1)
     project.registry.forget(record)
+
+
+def _strangers_inside(project: Project, record: Record) -> list[str]:
+    """The shells, editors and agents that would be left in a folder that no longer exists."""
+    inside = occupants(record.path)
+    marks = [
+        mark_for(record.name, task) for task in (*project.registry.leases(record.name), *HOOKS)
+    ]
+    ours = {each.pid for each in tree_of(marks, process_table())} if inside else set()
+    return [f"{name} (pid {pid})" for pid, name in inside.items() if pid not in ours]
+
+
+def _stop_hook_leftovers(record: Record, checkout: Checkout) -> bool:
+    """What a hook left running in the worktree goes with it. A daemon that moved out stays."""
+    marks = [
+        mark_for(record.name, hook) for hook in HOOKS if os.path.exists(log_path(checkout, hook))
+    ]
+    leftovers = {each.pid for each in tree_of(marks, process_table())} if marks else set()
+    return bool(leftovers and leftovers & occupants(record.path).keys() and stop_trees(marks))
 
 
 def _approved_hook(project: Project, checkout: Checkout, force: bool) -> str | None:

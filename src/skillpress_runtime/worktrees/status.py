@@ -45,36 +45,39 @@ def detect(workspace: str) -> Reply:
 
 
 def status(project: Project) -> Reply:
-    checkouts = project.worktrees()
-    names = [marked_name(each.git_dir) for each in checkouts]
-    leases = {name: project.registry.leases(name) for name in names if name}
-    services = _service_reports([lease for held in leases.values() for lease in held.values()])
-    phases = {record.name: record.phase for record in project.registry.records()}
+    names = {each: marked_name(each.git_dir) for each in project.worktrees()}
+    leases = {name: project.registry.leases(name) for name in names.values() if name}
+    reports = _service_reports([lease for held in leases.values() for lease in held.values()])
+    unfinished = {each.name for each in project.registry.records() if each.phase == "preparing"}
     worktrees = []
-    for checkout, name in zip(checkouts, names):
+    for checkout, name in names.items():
         held = leases[name] if name else {}
-        reports = {service: services[lease] for service, lease in held.items()}
-        states = {report["state"] for report in reports.values()}
-        state = next((each for each in ("stale", "running") if each in states), "stopped")
+        services = {service: reports[lease] for service, lease in held.items()}
         entry: Reply = {
             "branch": checkout.branch,
             "path": checkout.root,
             "owner": owner_of(checkout),
             "name": name,
-            "state": state if name else None,
+            "state": None,
             "ports": {service: lease.port for service, lease in held.items()},
-            "services": reports,
+            "services": services,
         }
-        if checkout.missing:
-            entry.update(
-                state="stale", note=folder_is_gone(checkout) if name else "Its folder is gone."
-            )
-        elif name and phases.get(name) in ("adding", "preparing"):
-            entry.update(
-                state="unfinished", note="worktree_create waits for its setup, or redoes it."
-            )
+        if entry["owner"] == "plugin":
+            entry.update(_condition(checkout, services, name is None or name in unfinished))
+        elif checkout.missing:
+            entry.update(state="stale", note="Its folder is gone.")
         worktrees.append(entry)
     return {"main_checkout": project.main, "worktrees": worktrees}
+
+
+def _condition(checkout: Checkout, services: dict[str, Reply], unfinished: bool) -> Reply:
+    if unfinished:
+        note = "Its setup is running or was cut short. worktree_create sees it through."
+        return {"state": "unfinished", "note": note}
+    if checkout.missing:
+        return {"state": "stale", "note": folder_is_gone(checkout)}
+    states = {report["state"] for report in services.values()}
+    return {"state": next((each for each in ("stale", "running") if each in states), "stopped")}
 
 
 def show_status(reply: Reply) -> str:

@@ -134,6 +134,7 @@ class Dispatch:
         awaited = [job for job in jobs if not job[0].get("async")]
         verdict = Verdict()
         for (hook, _), result in zip(awaited, processes.run_all(awaited, self.deadline)):
+            _log(hook["event"], result)
             verdict.add(Verdict.of(hook, result, self.table["plugin"]))
         return verdict
 
@@ -144,6 +145,16 @@ class Dispatch:
                 self.notes.hold(Verdict.of(hook, result, self.table["plugin"]).context)
             elif "rewake" in hook:
                 self.notes.hold([f"{hook['rewake']}\n{result.stderr or result.stdout}".strip()])
+
+
+def _log(event: str, result: processes.Result) -> None:
+    """Hosts see only the adapter, so `skillpress verify` learns here what each hook did."""
+    if path := os.environ.get("SKILLPRESS_HOOK_LOG"):
+        import contextlib
+        import json
+
+        with contextlib.suppress(OSError), open(path, "a", encoding="utf-8") as log:
+            log.write(json.dumps({"event": event, **vars(result)}) + "\n")
 
 
 def _is_no_user_prompt(event: Json) -> bool:

@@ -29,6 +29,8 @@ class Verdict:
         self.context: list[str] = []
         self.briefing: list[str] = []
         """Context for a subagent that is about to start."""
+        self.failure = ""
+        """What went wrong with the one hook that this verdict is of."""
         self.messages: list[str] = []
         """For the user alone."""
         self.updated_input: Json | None = None
@@ -51,6 +53,7 @@ class Verdict:
             if verdict.decision != "block":
                 verdict.object_to(event, result.stderr)
         elif failure:
+            verdict.failure = failure
             notice = f"A {event} hook of the {plugin} plugin failed: {failure}"
             if hook.get("onFailure") == "block":
                 verdict.object_to(event, notice)

@@ -9,6 +9,9 @@ import click
 # The summaries stand here so that `--help` need not import every command.
 COMMANDS = {
     "build": "Build a native plugin for each harness.",
+    "lint": "Check a source for faults, and write nothing.",
+    "inspect": "Show what each harness gets, loses and pays in context.",
+    "verify": "Try each plugin in the real hosts, against a mock model.",
     "harnesses": "List the harnesses that can be built for.",
 }
 HANDED_THROUGH = {

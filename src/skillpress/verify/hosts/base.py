@@ -1,5 +1,7 @@
 """What every driver offers: one user at one host, from installation to a continuing session."""
 
+import contextlib
+import html
 import json
 import re
 import tempfile
@@ -10,11 +12,12 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from skillpress.verify.rig.channels import Channel
 from skillpress.verify.rig.model import MockModel
-from skillpress.verify.rig.sandbox import Argument, Finished, Sandbox
+from skillpress.verify.rig.sandbox import Argument, Finished, HostError, Sandbox
 from skillpress.verify.rig.script import (
     Action,
     Call,
     FillContext,
+    HookRun,
     Mcp,
     Request,
     Say,
@@ -47,6 +50,9 @@ class Driver(ABC, Generic[Session]):
         self.home, self.project, self.run = sandbox.home, sandbox.project, sandbox.run
         self.model = MockModel(self.wire, sandbox, self.summary_request)
         self._running: Session | None = None
+        self._hook_log = sandbox.root / "hooks.jsonl"
+        self._hook_log.touch()
+        sandbox.env["SKILLPRESS_HOOK_LOG"] = str(self._hook_log)
         self._configure()
 
     def cli(self, *arguments: Argument, check: bool = True) -> Finished:
@@ -54,8 +60,10 @@ class Driver(ABC, Generic[Session]):
         return self.run(self.executable, *arguments, check=check)
 
     def version(self) -> str:
-        found = re.search(r"\d+(\.\d+)+", self.cli("--version").stdout)
-        return found[0] if found else "unknown"
+        with contextlib.suppress(HostError):
+            if found := re.search(r"\d+(\.\d+)+", self.cli("--version").stdout):
+                return found[0]
+        return "unknown"
 
     @abstractmethod
     def install(self, source: Path | str, *plugins: str, ref: str | None = None) -> None:
@@ -68,7 +76,11 @@ class Driver(ABC, Generic[Session]):
         """Send a prompt. The model answers each request with the next step, subagents' too."""
         session = self._session
         self.model.begin(partial(self._perform, step) for step in script)
-        self._send(session, text)
+        try:
+            self._send(session, text)
+        except HostError:
+            self.quit()  # There is no telling what state it is in.
+            raise
         return self.model.finish()
 
     def command(self, plugin: str, name: str, arguments: str = "", *script: Step) -> Turn:
@@ -94,6 +106,22 @@ class Driver(ABC, Generic[Session]):
         """Leave the host, and start it again on the same conversation."""
         self.quit()
         self._start(resume=True)
+
+    def listed_skills(self, request: Request) -> set[str]:
+        """The names of the skills that a request offers to the model."""
+        listing = "".join(
+            re.findall(r"(?s)<available_skills>\n.*?</available_skills>", request.text)
+        )
+        return set(map(html.unescape, re.findall(r"<name>(.*?)</name>", listing)))
+
+    def has_tools_of(self, plugin: str, server: str, request: Request) -> bool:
+        """Whether the host had connected to an MCP server when it made `request`."""
+        prefix = self._mcp_call(Mcp(plugin, server, "")).name
+        return bool(re.search(rf"(?m)^{re.escape(prefix)}[\w.-]+$", request.text))
+
+    def hook_runs(self) -> list[HookRun]:
+        """Each run so far of a plugin's own hook, as the adapter logged it."""
+        return [HookRun(**json.loads(line)) for line in self._hook_log.read_bytes().splitlines()]
 
     def close(self) -> None:
         self.model.close()
@@ -145,7 +173,7 @@ class Driver(ABC, Generic[Session]):
         return str(json.loads(file.read_bytes())["name"])
 
     def _spell_command(self, plugin: str, name: str) -> str:
-        return f"/{plugin}:{name}"
+        return f"/{plugin}:{name.replace('/', ':')}"
 
     @abstractmethod
     def _configure(self) -> None:

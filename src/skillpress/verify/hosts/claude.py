@@ -1,12 +1,13 @@
 """Claude Code, driven through its stream of JSON messages."""
 
+import re
 from functools import partial
 from pathlib import Path
 
 from skillpress.verify.hosts.base import DUMMY_KEY, Driver
 from skillpress.verify.rig import wire
 from skillpress.verify.rig.channels import JsonLines
-from skillpress.verify.rig.script import Call, Json, Mcp
+from skillpress.verify.rig.script import Call, HookRun, Json, Mcp, Request
 
 
 class Claude(Driver[JsonLines]):
@@ -15,6 +16,7 @@ class Claude(Driver[JsonLines]):
     summary_request = "CRITICAL: Respond with TEXT ONLY"
 
     def _configure(self) -> None:
+        self._hook_runs: list[HookRun] = []
         self.sandbox.env |= {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": DUMMY_KEY,
@@ -30,8 +32,16 @@ class Claude(Driver[JsonLines]):
         for plugin in plugins:
             self.cli("plugin", "install", f"{plugin}@{marketplace}")
 
+    def listed_skills(self, request: Request) -> set[str]:
+        listing = request.text.partition("skills are available for use with the Skill tool")[2]
+        return set(re.findall(r"(?m)^- (.+?)(?:: |$)", listing))
+
+    def hook_runs(self) -> list[HookRun]:
+        """No adapter runs here, but the host reports each run."""
+        return self._hook_runs
+
     def _launch(self, resume: bool) -> JsonLines:
-        flags = ["--print", "--verbose", "--permission-prompt-tool=stdio"]
+        flags = ["--print", "--verbose", "--include-hook-events", "--permission-prompt-tool=stdio"]
         flags += ["--input-format=stream-json", "--output-format=stream-json"]
         flags += ["--permission-mode=default", *(["--continue"] if resume else [])]
         return JsonLines(self.sandbox, [self.executable, *flags])
@@ -43,8 +53,11 @@ class Claude(Driver[JsonLines]):
         session.send({"type": "user", "message": {"role": "user", "content": text}})
         session.until("the end of the turn", partial(self._ends_turn, session))
 
-    @staticmethod
-    def _ends_turn(session: JsonLines, message: Json) -> bool:
+    def _ends_turn(self, session: JsonLines, message: Json) -> bool:
+        if message.get("subtype") == "hook_response":
+            status = message.get("exit_code", int(message["outcome"] != "success"))
+            run = HookRun(message["hook_event"], status, message["stdout"], message["stderr"])
+            self._hook_runs.append(run)
         if message["type"] == "control_request":
             allow = {"behavior": "allow", "updatedInput": message["request"].get("input")}
             answer = {"subtype": "success", "request_id": message["request_id"], "response": allow}
@@ -64,4 +77,5 @@ class Claude(Driver[JsonLines]):
         return Call("Bash", {"command": command})
 
     def _mcp_call(self, call: Mcp) -> Call:
-        return Call(f"mcp__plugin_{call.plugin}_{call.server}__{call.tool}", call.arguments)
+        name = f"mcp__plugin_{call.plugin}_{call.server}__{call.tool}"
+        return Call(re.sub(r"[^\w-]", "_", name), call.arguments)

@@ -1,6 +1,7 @@
 """Codex, driven through the app server that its terminal UI is a client of."""
 
 import contextlib
+import re
 from pathlib import Path
 
 import tomli_w
@@ -8,7 +9,7 @@ import tomli_w
 from skillpress.verify.hosts.base import DUMMY_KEY, Driver
 from skillpress.verify.rig import wire
 from skillpress.verify.rig.channels import JsonRpc
-from skillpress.verify.rig.script import Call, Json, Mcp
+from skillpress.verify.rig.script import Call, Json, Mcp, Request
 
 
 def _answer(request: Json) -> Json:
@@ -64,6 +65,14 @@ class Codex(Driver[JsonRpc]):
             edit = {"keyPath": "hooks.state", "value": trust, "mergeStrategy": "upsert"}
             server.call("config/batchWrite", {"edits": [edit]})
 
+    def listed_skills(self, request: Request) -> set[str]:
+        return set(re.findall(r"(?m)^- (.+?): .*\(file: .+\)$", request.text))
+
+    def has_tools_of(self, plugin: str, server: str, request: Request) -> bool:
+        """The model has to search for tools here, so the host is asked."""
+        servers = self._session.call("mcpServerStatus/list", {})["data"]
+        return any(found["name"] == server and found["tools"] for found in servers)
+
     def _launch(self, resume: bool) -> JsonRpc:
         return JsonRpc(self.sandbox, [self.executable, "app-server"], _answer)
 
@@ -97,7 +106,7 @@ class Codex(Driver[JsonRpc]):
         self._take_turn(session, "thread/compact/start")
 
     def _spell_command(self, plugin: str, name: str) -> str:
-        return f"${plugin}:{name}"
+        return f"${plugin}:{name.replace('/', '-')}"
 
     def _write_call(self, path: Path, content: str) -> Call:
         lines = "".join(f"+{line}\n" for line in content.splitlines())

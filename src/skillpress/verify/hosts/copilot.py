@@ -1,11 +1,12 @@
 """Copilot CLI, driven through its terminal UI: no headless mode has /clear or plugin commands."""
 
+import re
 from pathlib import Path
 
 from skillpress.verify.hosts.base import DUMMY_KEY, Driver
 from skillpress.verify.rig import wire
 from skillpress.verify.rig.channels import Terminal
-from skillpress.verify.rig.script import Call, Mcp
+from skillpress.verify.rig.script import Call, Mcp, Request
 
 # The screen is painted cell by cell, so the state is read from the terminal's progress bar.
 WORKED = r"\x1b\]9;4;3.*\x1b\]9;4;0"
@@ -34,6 +35,11 @@ class Copilot(Driver[Terminal]):
         for plugin in plugins:
             self.cli("plugin", "install", f"{plugin}@{marketplace}")
 
+    def listed_skills(self, request: Request) -> set[str]:
+        # Those for which the budget has no room follow as bare names.
+        rest = re.findall(r"(?s)</skill>\n(?:[^<]*:\s)?([^<:]*)\n</available_skills>", request.text)
+        return super().listed_skills(request) | set(", ".join(rest).split(", "))
+
     def _launch(self, resume: bool) -> Terminal:
         flags = ["--allow-all", *(["--continue"] if resume else [])]
         return Terminal(self.sandbox, [self.executable, *flags])
@@ -42,7 +48,10 @@ class Copilot(Driver[Terminal]):
         session.wait("the prompt", lambda: session.shows(READY))
 
     def _send(self, session: Terminal, text: str) -> None:
-        session.submit(text, "the end of the turn", lambda: session.signals(WORKED))
+        def is_over() -> bool:
+            return session.signals(WORKED) or session.shows(r"Unknown\s*command")
+
+        session.submit(text, "the end of the turn", is_over)
 
     def _clear(self, session: Terminal) -> None:
         session.submit("/clear", "a new session", lambda: session.shows(r"fresh\s*session"))
@@ -54,6 +63,9 @@ class Copilot(Driver[Terminal]):
     def _compactions(self) -> int:
         logs = self.home.glob(".copilot/session-state/*/events.jsonl")
         return sum(log.read_bytes().count(b'"session.compaction_complete"') for log in logs)
+
+    def _spell_command(self, plugin: str, name: str) -> str:
+        return f"/{plugin}:{name.replace('/', '-')}"
 
     def _write_call(self, path: Path, content: str) -> Call:
         return Call("create", {"path": str(path), "file_text": content})

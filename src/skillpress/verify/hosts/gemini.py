@@ -78,8 +78,7 @@ class Gemini(Driver[Terminal]):
         self._run_builtin(session, "/compress", "history compressed")
 
     def _spell_command(self, plugin: str, name: str) -> str:
-        commands = self.home / ".gemini/extensions" / plugin / "commands"
-        return f"/{plugin}:{name}" if (commands / plugin / f"{name}.toml").exists() else f"/{name}"
+        return f"/{name.replace('/', ':')}"
 
     def _write_call(self, path: Path, content: str) -> Call:
         return Call("write_file", {"file_path": str(path), "content": content})

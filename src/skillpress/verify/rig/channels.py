@@ -164,14 +164,13 @@ class Terminal(Channel):
                 raise self._error(f"took over {self._time_limit:g} s", awaited)
             if now > next_press:
                 self._write(keys)
-                next_press = now + 1
+                next_press = now + 2
             self._drain(0.05, awaited)
 
     def submit(self, text: str, awaited: str, happened: Callable[[], bool]) -> None:
         self.press(f"\x1b[200~{text}\x1b[201~")  # As a paste, so that no key is a shortcut.
         self.wait("the typed text", lambda: bool(self._unread))
         self._drain(ENTER_DELAY)
-        self.press("")
         # A busy UI drops Enter, and on an empty line Enter does nothing.
         self.wait(awaited, happened, keys="\r")
 

@@ -160,10 +160,13 @@ class Sandbox:
             raise HostError(f"{describe(argv)} exited with {status}: {last_words(stdout + stderr)}")
         return Finished(status, stdout, stderr)
 
-    def close(self) -> None:
-        """End every process in the sandbox. Any thread may call this, more than once."""
+    def interrupt(self) -> None:
+        """From any thread, end every process. Whoever waits for one gets a `HostError`."""
         with self._sending:
             self._control.close()
+
+    def close(self) -> None:
+        self.interrupt()
         self._keeper.wait()
         self.listener.close()
 

@@ -84,6 +84,15 @@ Step = Action | Callable[[Request], Action]
 
 
 @dataclass(frozen=True)
+class HookRun:
+    event: str
+    """In Claude Code's spelling."""
+    status: int
+    stdout: str
+    stderr: str
+
+
+@dataclass(frozen=True)
 class Turn:
     """What the model received between one prompt and the host's return to the user."""
 

@@ -1,0 +1,92 @@
+"""What verify finds: one result for each check of each bundle."""
+
+from collections.abc import Callable, Collection
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from skillpress.bundle import Bundle
+from skillpress.verify.rig.sandbox import HostError
+from skillpress.verify.rig.script import Request
+
+Check = Literal[
+    "files",
+    "bootstrap",
+    "install",
+    "skills",
+    "startup",
+    "clear",
+    "compaction",
+    "commands",
+    "agents",
+    "hooks",
+    "servers",
+]
+CHECKS: tuple[Check, ...] = get_args(Check)
+Status = Literal["pass", "fail", "not run"]
+
+
+class Result(Struct, frozen=True):
+    harness: str
+    plugin: str
+    check: Check
+    status: Status
+    detail: str
+    request: str | None = None
+    """The file that holds the request on which a failure rests."""
+
+
+class MismatchError(Exception):
+    """A check failed."""
+
+    def __init__(self, expected: str, seen: str, request: Request | None = None) -> None:
+        super().__init__(f"expected {expected}; saw {seen}")
+        self.request = request
+
+
+class NotRunError(Exception):
+    """Why a check, or a part of it, could not be made."""
+
+
+class Sheet:
+    """The results for one bundle."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.results: list[Result] = []
+
+    def add(
+        self, check: Check, status: Status, detail: str, request: Request | None = None
+    ) -> None:
+        names = self.bundle.harness.name, self.bundle.plugin.name
+        file = str(request.file) if request else None
+        self.results.append(Result(*names, check, status, detail, file))
+
+    def attempt(self, check: Check, make: Callable[[], str]) -> bool:
+        """Make a check, which returns what it saw or raises why it did not pass."""
+        try:
+            self.add(check, "pass", make())
+        except NotRunError as reason:
+            self.add(check, "not run", str(reason))
+        except MismatchError as error:
+            self.add(check, "fail", str(error), error.request)
+        except HostError as error:
+            self.add(check, "fail", str(error))
+        return self.results[-1].status == "pass"
+
+    def leave(self, checks: Collection[Check], reason: str) -> None:
+        """Record those of `checks` that have no result yet as not run."""
+        made = {result.check for result in self.results}
+        for check in checks:
+            if check not in made:
+                self.add(check, "not run", reason)
+
+    @property
+    def has_failure(self) -> bool:
+        return any(result.status == "fail" for result in self.results)
+
+
+def some(names: Collection[str]) -> str:
+    """Names for a message."""
+    shown = ", ".join(f"`{name}`" for name in list(names)[:5])
+    return shown if len(names) <= 5 else f"{shown} and {len(names) - 5} more"

@@ -7,6 +7,8 @@ license: MIT
 # PyYAML works without its compiled part.
 ignore: [native-code]
 
+alternatives: [[superpowers, workflow]]
+
 plugins:
   superpowers:
     description: A development method as skills, from design through tests to a finished branch
@@ -31,3 +33,14 @@ plugins:
       - writing-skills
       - using-git-worktrees
       - finishing-a-development-branch
+  workflow:
+    description: The same method as an enforced, audited and recoverable state machine
+    keywords: [workflow, state-machine, planning, verification]
+    root: plugins/workflow
+    skills: ["*", "!using-superpowers"]
+    include:
+      lib/skillpress_runtime:
+        - src/skillpress_runtime/__main__.py
+        - src/skillpress_runtime/core
+        - src/skillpress_runtime/workflow
+    python: {launcher: true, dependencies: [PyYAML]}

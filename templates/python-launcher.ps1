@@ -12,7 +12,7 @@ foreach ($name in $env:SKILLPRESS_PYTHON, 'python3', 'python', 'py') {
     }
     # On Windows the name may be the Store's placeholder, or a Python that cannot see this folder.
     try { $found = & $name -I -S "$hooks/which_python.py" 2>$null } catch { continue }
-    if ($LASTEXITCODE -eq 0 -and $found) {
+    if ($LASTEXITCODE -eq 0 -and [IO.Path]::IsPathRooted("$found")) {
         if ($hookInput) { $hookInput | & $name @args } else { & $name @args }
         return
     }

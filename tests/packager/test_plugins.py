@@ -1,0 +1,165 @@
+"""Existing plugins and marketplaces as sources: what is found, and what ships."""
+
+import json
+import subprocess
+
+from tests.packager.support import CONFIG, HOSTS, codes, fates, skill
+
+AGENT = "---\nname: helper\ndescription: Helps.\n---\nHelp.\n"
+
+
+def manifest(**keys):
+    return json.dumps({"name": "acme", "version": "2.0.0", "description": "Theirs", **keys})
+
+
+def test_a_plugins_folder_ships_whole_less_what_belongs_to_the_repository(empty):
+    kept = {"README.md", "scripts/a.py", "scripts/lib/b.py", ".npmrc", "skills/one/AGENTS.md"}
+    left = {
+        "CLAUDE.md",
+        "AGENTS.md",
+        ".github/ci.yml",
+        "gemini-extension.json",
+        "tests/t.py",
+        "a.bak",
+    }
+    empty.write(dict.fromkeys(kept | left, "{}") | {"skills/one/SKILL.md": skill("one")})
+    files = {
+        ".claude-plugin/plugin.json": manifest(),
+        "skillpress.yaml": "exclude: [tests/, '*.bak']\n",
+    }
+    report = empty.write(files).build()
+    made = {".gitattributes", ".claude-plugin/plugin.json", "skills/one/SKILL.md"}
+    assert empty.files("claude") == kept | made
+    assert {path.split("/")[0] for path in left} <= set(report["left_out"])
+    assert empty.json("gemini", "gemini-extension.json")["version"] == "2.0.0"
+
+
+def test_the_config_outranks_the_manifest(source):
+    source.write({".claude-plugin/plugin.json": manifest(license="MIT")}).build()
+    written = source.json("codex", ".codex-plugin/plugin.json")
+    assert (written["version"], written["license"]) == ("1.2.0", "MIT")
+
+
+def test_custom_paths_and_inline_components(empty):
+    handler = {"type": "command", "command": "${CLAUDE_PLUGIN_ROOT}/more/two/run.sh"}
+    keys = {
+        "skills": "./more/",
+        "commands": ["./prompts", {"hi": {"content": "Say hi.", "description": "Greets"}}],
+        "agents": ["./people/helper.agent.md"],
+        "hooks": {"hooks": {"Stop": [{"hooks": [handler]}]}},
+        "mcpServers": {"inline": {"command": "serve"}},
+    }
+    files = {
+        ".claude-plugin/plugin.json": manifest(**keys),
+        ".mcp.json": '{"usual": {"command": "serve"}}',
+        "skills/one/SKILL.md": skill("one"),
+        "more/two/SKILL.md": skill("two"),
+        "more/two/run.sh": "",
+        "prompts/git/push.md": "Push.",
+        "commands/unlisted.md": "Draft.",
+        "people/helper.agent.md": AGENT,
+    }
+    empty.write(files).build()
+    assert empty.files("claude") - {".gitattributes", ".claude-plugin/plugin.json"} == {
+        *("skills/one/SKILL.md", "skills/two/SKILL.md", "skills/two/run.sh", "agents/helper.md"),
+        *("commands/git/push.md", "commands/hi.md", "hooks/hooks.json", ".mcp.json"),
+    }
+    assert "${CLAUDE_PLUGIN_ROOT}/skills/two/run.sh" in empty.text("claude", "hooks/hooks.json")
+    assert set(empty.json("claude", ".mcp.json")["mcpServers"]) == {"inline", "usual"}
+
+
+def test_a_marketplace(empty):
+    entries = [
+        {"name": "listed", "source": "./", "strict": False, "skills": ["./skills/one"]},
+        {"name": "own", "source": "./plugins/own", "lspServers": {"c": {"command": "clangd"}}},
+        {"name": "far", "source": {"source": "github", "repo": "acme/far"}},
+    ]
+    catalog = {"name": "shop", "owner": {"name": "Acme"}, "metadata": {"version": "3.0.0"}}
+    files = {
+        ".claude-plugin/marketplace.json": json.dumps(catalog | {"plugins": entries}, indent=1),
+        "LICENSE": "Terms.",
+        "skills/one/SKILL.md": skill("one"),
+        "skills/two/SKILL.md": skill("two"),
+        "plugins/own/.claude-plugin/plugin.json": manifest(name="own"),
+        "plugins/own/agents/helper.md": AGENT,
+    }
+    report = empty.write(files).build()
+    assert {(b["plugin"], b["version"]) for b in report["bundles"]} == {
+        ("listed", "3.0.0"),
+        ("own", "2.0.0"),
+    }
+    assert [p for p in empty.files("codex", "listed") if p.startswith("skills/")] == [
+        "skills/one/SKILL.md"
+    ]
+    assert "LICENSE" in empty.files("codex", "own")
+    assert "lspServers" in empty.json("claude", ".claude-plugin/plugin.json", "own")
+    assert fates(report, "extra", "lspServers") == dict.fromkeys(HOSTS, "dropped") | {
+        "claude": "native"
+    }
+    assert codes(report) == ["remote-plugin"]
+
+
+def test_a_cursor_plugin(empty):
+    files = {
+        ".cursor-plugin/plugin.json": manifest(logo="logo.png", rules="./rules/"),
+        "logo.png": b"",
+        "rules/a.mdc": "Rule.",
+        "mcp.json": '{"mcpServers": {"s": {"command": "${CURSOR_PLUGIN_ROOT}/serve"}}}',
+        "agents/helper.md": AGENT.replace("---\nHelp.", "readonly: true\nmodel: fast\n---\nHelp."),
+    }
+    report = empty.write(files).build()
+    assert empty.json("claude", ".mcp.json")["mcpServers"]["s"] == {
+        "command": "${CLAUDE_PLUGIN_ROOT}/serve"
+    }
+    assert empty.json("codex", ".codex-plugin/plugin.json")["interface"]["logo"] == "./logo.png"
+    assert "readonly: true" in empty.text("cursor", "agents/helper.md")
+    assert "Read, Grep" in empty.text("claude", "agents/helper.md")
+    assert fates(report, "extra", "rules")["cursor"] == "native"
+
+
+def test_a_codex_plugin(empty):
+    files = {
+        ".codex-plugin/plugin.json": manifest(hooks={}, mcpServers="./.mcp.json"),
+        ".mcp.json": '{"mcpServers": {"s": {"command": "node", "args": ["./s.js"], "cwd": "."}}}',
+        "hooks/hooks.json": '{"hooks": {"Stop": [{"hooks": [{"command": "unused"}]}]}}',
+    }
+    empty.write(files).build()
+    assert empty.json("claude", ".mcp.json")["mcpServers"]["s"]["args"] == [
+        "${CLAUDE_PLUGIN_ROOT}/s.js"
+    ]
+    assert "hooks/hooks.json" not in empty.files("claude")
+
+
+def test_include_brings_files_from_elsewhere(source):
+    config = "plugins:\n  acme:\n    root: p\n    skills: [one]\n    include: {lib: [src/tool, 'src/*.py'], .: [docs/a.md]}\n"
+    files = dict.fromkeys(["p/x", "src/tool/a.py", "src/b.py", "src/c.txt", "docs/a.md"], "")
+    source.write({"skillpress.yaml": CONFIG + config, **files}).build()
+    assert {"x", "lib/tool/a.py", "lib/b.py", "a.md"} < source.files("claude")
+    assert not any("c.txt" in path for path in source.files("claude"))
+
+
+def test_a_python_server_gets_the_launcher_and_its_dependencies(source, tmp_path):
+    server = {"s": {"command": "python3", "args": ["-S", "${CLAUDE_PLUGIN_ROOT}/s.py", "a b"]}}
+    files = {
+        "skillpress.yaml": CONFIG + "python: {launcher: true, dependencies: [PyYAML]}\n",
+        ".mcp.json": json.dumps(server),
+        "s.py": "import sys, yaml; print(yaml.__file__, sys.argv[1]); sys.exit(3)",
+    }
+    source.write(files).build()
+    started = source.json("codex", ".mcp.json")["mcpServers"]["s"]
+    bundle = source.dist / "codex/acme"
+    done = subprocess.run(
+        [started["command"], *started["args"]], cwd=bundle, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout.endswith("lib/yaml/__init__.py a b\n")) == (3, True)
+    assert "lib/licenses/PyYAML/LICENSE" in source.files("codex")
+    assert not any(path.endswith(".so") for path in source.files("codex"))
+
+
+def test_servers_can_be_started_without_sh(source):
+    files = {
+        "skillpress.yaml": CONFIG + "python: {launcher: true, server_command: py}\n",
+        ".mcp.json": '{"s": {"command": "python3", "args": ["s.py"]}}',
+    }
+    source.write(files).build()
+    assert source.json("claude", ".mcp.json")["mcpServers"]["s"]["command"] == "py"

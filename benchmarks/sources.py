@@ -4,11 +4,15 @@ import json
 import random
 from pathlib import Path
 
-WORDS = ["agent", "branch", "build", "cache", "change", "check", "commit", "config", "design", "error", "evidence", "fault", "file", "fix", "merge", "module", "output", "plan", "port", "project", "release", "report", "review", "script", "server", "source", "step", "task", "test", "tool", "trace", "user", "value", "version", "变更", "测试", "naïve"]
+VOCABULARY = (
+    "agent branch build cache change check commit config design error evidence fault file fix "
+    "merge module output plan port project release report review script server source step task "
+    "test tool trace user value version 变更 测试 naïve"
+)
 
 
 def prose(dice: random.Random, words: int) -> str:
-    return " ".join(dice.choices(WORDS, k=words))
+    return " ".join(dice.choices(VOCABULARY.split(), k=words))
 
 
 def body(dice: random.Random) -> str:

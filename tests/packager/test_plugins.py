@@ -131,7 +131,7 @@ def test_a_codex_plugin(empty):
 
 
 def test_include_brings_files_from_elsewhere(source):
-    config = "plugins:\n  acme:\n    root: p\n    skills: [one]\n    include: {lib: [src/tool, 'src/*.py'], .: [docs/a.md]}\n"
+    config = "root: p\nskills: [one]\ninclude: {lib: [src/tool, 'src/*.py'], .: [docs/a.md]}\n"
     files = dict.fromkeys(["p/x", "src/tool/a.py", "src/b.py", "src/c.txt", "docs/a.md"], "")
     source.write({"skillpress.yaml": CONFIG + config, **files}).build()
     assert {"x", "lib/tool/a.py", "lib/b.py", "a.md"} < source.files("claude")

@@ -23,7 +23,8 @@ def agent(more, body="Review.\n"):
 
 
 def test_a_command(source):
-    text = '---\ndescription: Say """it"""\nargument-hint: [who]\n---\nGreet $ARGUMENTS on !`git branch`. \\n\n'
+    head = '---\ndescription: Say """it"""\nargument-hint: [who]\n---\n'
+    text = head + "Greet $ARGUMENTS on !`git branch`. \\n\n"
     report = source.write({"commands/greet.md": text}).build(*EVERY_HARNESS)
     assert source.text("claude", "commands/greet.md") == text
     assert tomllib.loads(source.text("gemini", "commands/greet.toml")) == {

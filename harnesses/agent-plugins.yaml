@@ -1,7 +1,7 @@
 title: Agent Plugins 1.0
 evidence: Read from the specification
 install:
-  - give {bundle} to a client of the format
+  by_hand: give {bundle} to a client of the format
 
 manifest:
   path: plugin.json
@@ -12,6 +12,7 @@ skills:
   needs: [name, description]
   max_name: 64
   max_description: 1024
+  follows_spec: true
   user_only: unenforced
 
 commands: {dialect: skill}

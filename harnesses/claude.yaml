@@ -2,8 +2,18 @@ title: Claude Code
 default: true
 evidence: Run on Linux, version 2.1.358
 install:
-  - claude plugin marketplace add {output}
-  - claude plugin install {plugin}@{marketplace}
+  marketplace:
+    add: claude plugin marketplace add {output}
+    show: claude plugin marketplace list --json
+    remove: claude plugin marketplace remove {marketplace}
+  add: claude plugin install {plugin}@{marketplace}
+  remove: claude plugin uninstall --keep-data {plugin}@{marketplace}
+  runs_in_place: true
+  from_git: "{url}#{branch}"
+  update:
+    - claude plugin marketplace update {marketplace}
+    - claude plugin update {plugin}@{marketplace}
+  npm: "@anthropic-ai/claude-code@2.1.358"
 
 manifest:
   path: .claude-plugin/plugin.json
@@ -18,6 +28,13 @@ skills:
   description_cut_at: 1536
   understands: [arguments, positions, names, shell, hooks, CLAUDE_PLUGIN_ROOT, CLAUDE_PLUGIN_DATA,
                 CLAUDE_PROJECT_DIR, CLAUDE_SKILL_DIR]
+
+listing:
+  agent: "- {plugin}:{name}: {description} (Tools: {tools})"
+  has_commands: true
+  also: when_to_use
+  # Of 30,000 on the default model, less the host's own skills. A smaller model has 8,000 in all.
+  limit: 23600
 
 bootstrap:
   carrier: hook

@@ -2,8 +2,18 @@ title: Codex
 default: true
 evidence: Run on Linux, version 0.177.4
 install:
-  - codex plugin marketplace add {output}
-  - codex plugin add {plugin}@{marketplace}
+  marketplace:
+    add: codex plugin marketplace add {output}
+    show: codex plugin marketplace list --json
+    remove: codex plugin marketplace remove {marketplace}
+  add: codex plugin add {plugin}@{marketplace}
+  remove: codex plugin remove {plugin}@{marketplace}
+  for_hooks: Start Codex and approve the hooks. It skips them until then, and asks again after each change.
+  from_git: "{url} --ref {branch}"
+  update:
+    - codex plugin marketplace upgrade {marketplace}
+    - codex plugin add {plugin}@{marketplace}
+  npm: "@openai/codex@0.177.4"
 
 manifest:
   path: .codex-plugin/plugin.json
@@ -21,7 +31,7 @@ skills:
   user_only: policy-file
 
 listing:
-  skill: "- {name}: (file: r1/{folder}/SKILL.md)\n"
+  skill: "- {name}: (file: r1/{folder}/SKILL.md)"
 
 bootstrap:
   carrier: hook
@@ -31,6 +41,9 @@ bootstrap:
   field: hookSpecificOutput.additionalContext
   limit: 10000
   unit: utf-8
+  # `compact` waits for the next prompt, and is forgotten if the user quits before that.
+  lost_at: PostCompact
+  restored_at: {"SessionStart:resume": turn}
 
 hooks:
   dialect: codex

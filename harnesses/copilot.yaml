@@ -2,8 +2,18 @@ title: GitHub Copilot
 default: true
 evidence: The CLI was run on Linux, version 1.0.102
 install:
-  - copilot plugin marketplace add {output}
-  - copilot plugin install {plugin}@{marketplace}
+  marketplace:
+    add: copilot plugin marketplace add {output}
+    show: copilot plugin marketplace list --json
+    remove: copilot plugin marketplace remove {marketplace}
+  add: copilot plugin install {plugin}@{marketplace}
+  remove: copilot plugin uninstall {plugin}@{marketplace}
+  runs_in_place: true
+  from_git: "{url}#{branch}"
+  update:
+    - copilot plugin marketplace update {marketplace}
+    - copilot plugin update {plugin}@{marketplace}
+  npm: "@github/copilot@1.0.102"
 
 manifest:
   path: .github/plugin/plugin.json
@@ -17,9 +27,13 @@ skills:
   understands: [arguments, positions]
 
 listing:
-  skill: "<skill>\n  <name>{name}</name>\n  <description>{description}</description>\n\
-    \  <location>plugin</location>\n</skill>\n"
-  agent: "- **{plugin}:{name}**: {description}\n"
+  skill: |
+    <skill>
+      <name>{name}</name>
+      <description>{description}</description>
+      <location>plugin</location>
+    </skill>
+  agent: "- **{plugin}:{name}**: {description}"
   has_commands: true
   limit: 15000
 
@@ -30,7 +44,8 @@ bootstrap:
   limit: 400000
   # Nothing fires after compaction, so the next of these events brings the text back.
   lost_at: preCompact
-  restored_at: [userPromptSubmitted, postToolUse]
+  # On userPromptSubmitted, any later hook's context would replace it.
+  restored_at: {userPromptTransformed: prompt, postToolUse: turn}
 
 hooks:
   dialect: copilot

@@ -2,7 +2,9 @@ title: Cursor
 default: true
 evidence: Read from its documentation, schemas and SDK; the editor and its CLI were not run
 install:
-  - cp -R {bundle} ~/.cursor/plugins/local/
+  copy_into: ~/.cursor/plugins/local
+  found_at: ~/.cursor
+  afterwards: Reload Cursor's window.
 
 manifest:
   path: .cursor-plugin/plugin.json

@@ -2,7 +2,18 @@ title: Gemini CLI
 default: true
 evidence: Run on Linux, version 0.72.0
 install:
-  - gemini extensions install {bundle}
+  add: gemini extensions install {bundle}
+  remove: gemini extensions uninstall {plugin}
+  # `update` does nothing under the same version, and `install` refuses to replace.
+  add_replaces: false
+  unattended: [--consent, --skip-settings]
+  environment: {GEMINI_CLI_TRUST_WORKSPACE: "true"}
+  from_git: "{url} --ref {branch}"
+  own_branch: true
+  update: ["gemini extensions update {plugin}"]
+  # Among several assets of a release, Gemini takes only one that starts with the platform.
+  release_copies: {darwin: tar.gz, linux: tar.gz, win32: zip}
+  npm: "@google/gemini-cli@0.72.0"
 installed_at: ~/.gemini/extensions/{plugin}
 
 manifest:
@@ -13,6 +24,15 @@ skills:
   needs: [name, description]
   user_only: command
   root: ${extensionPath}
+
+listing:
+  skill: |
+    <skill>
+        <name>{name}</name>
+        <description>{description}</description>
+        <location>~/.gemini/extensions/{plugin}/skills/{folder}/SKILL.md</location>
+      </skill>
+  agent: "- {name} -> {description}"
 
 bootstrap:
   # A hook's text is lost after /clear and /compress.

@@ -1,7 +1,7 @@
 title: Kimi Code
 evidence: Read from a published plugin's manifest
 install:
-  - /plugins install {bundle}
+  by_hand: /plugins install {bundle}
 
 manifest:
   path: .kimi-plugin/plugin.json

@@ -1,7 +1,10 @@
 title: OpenCode
 evidence: Run on Linux, version 1.19.5
 install:
-  - 'add {bundle} to "plugin" in opencode.json, as an absolute path'
+  add: opencode plugin --global {bundle}
+  remove_by_hand: Take {bundle} out of "plugin" in OpenCode's global config.
+  runs_in_place: true
+  npm: opencode-ai@1.19.5
 
 manifest:
   path: package.json
@@ -13,6 +16,14 @@ manifest:
 skills:
   needs: [name, description]
   user_only: command
+
+listing:
+  skill: |
+    <skill>
+        <name>{name}</name>
+        <description>{description}</description>
+        <location>{plugin}/skills/{folder}/SKILL.md</location>
+      </skill>
 
 bootstrap:
   carrier: context-file

@@ -1,5 +1,6 @@
 """The facts that a file in harnesses/ states about one host."""
 
+import re
 from typing import Literal
 
 from msgspec import field
@@ -49,8 +50,8 @@ class SkillFacts(Settings, frozen=True):
 class ListingFacts(Settings, frozen=True):
     """How the host tells the model of skills and agents, in every request."""
 
-    skill: str = "- {name}: {description}\n"
-    agent: str = "- {name}: {description}\n"
+    skill: str = "- {name}: {description}"
+    agent: str = "- {name}: {description}"
     has_commands: bool = False
     """Commands are listed as skills are."""
     also: str | None = None
@@ -68,7 +69,8 @@ class BootstrapFacts(Settings, frozen=True):
     matcher: str | None = None
     field: str = "additionalContext"
     lost_at: str | None = None
-    restored_at: list[str] = []
+    restored_at: dict[str, Literal["turn", "prompt"]] = {}
+    """By EVENT or EVENT:MATCHER, whether the text comes back as context or inside the prompt."""
     rule: str | None = None
     # For a context file:
     path: str = "AGENTS.md"
@@ -152,6 +154,57 @@ class ServerFacts(Settings, frozen=True):
     """Characters that the host misreads in a server's name."""
 
 
+class MarketplaceCommands(Settings, frozen=True):
+    add: str
+    show: str
+    """Prints the marketplaces as JSON, each with its `name`."""
+    remove: str
+
+
+class InstallFacts(Settings, frozen=True):
+    """Commands and advice may name {output}, {bundle}, {plugin} and {marketplace}."""
+
+    marketplace: MarketplaceCommands | None = None
+    add: str | None = None
+    remove: str | None = None
+    add_replaces: bool = True
+    """Whether `add` refreshes a plugin that is installed already."""
+    unattended: list[str] = []
+    """More arguments for `add`, with which it asks nothing."""
+    environment: dict[str, str] = {}
+    runs_in_place: bool = False
+    copy_into: str | None = None
+    """For a host without commands, the folder of its local plugins."""
+    found_at: str | None = None
+    """A folder that shows such a host to be on this machine."""
+    by_hand: str | None = None
+    remove_by_hand: str | None = None
+    afterwards: str | None = None
+    for_hooks: str | None = None
+    """What is left to do for a plugin that has hooks."""
+    from_git: str | None = None
+    """What stands for {output} or {bundle} in a {branch} at a {url}."""
+    own_branch: bool = False
+    """From git, the host takes a bundle only at the root."""
+    update: list[str] = []
+    release_copies: dict[str, Literal["tar.gz", "zip"]] = {}
+    """The archive that the host looks for in a release, by the prefix of its name."""
+    npm: str | None = None
+
+    @property
+    def steps(self) -> list[str]:
+        """What a person types to install one plugin."""
+        if folder := self.copy_into:
+            return [f"mkdir -p {folder}", f"cp -R {{bundle}} {folder}/"]
+        first = self.marketplace and self.marketplace.add
+        return [step for step in (first, self.add, self.by_hand) if step]
+
+
+def fill(text: str, **values: str) -> str:
+    """Put values into a fact's {placeholders}. Other braces stay."""
+    return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), text)
+
+
 class Harness(Settings, frozen=True):
     title: str
     manifest: ManifestFacts
@@ -159,7 +212,7 @@ class Harness(Settings, frozen=True):
     """The file's name."""
     default: bool = False
     evidence: str = "Not stated"
-    install: list[str] = []
+    install: InstallFacts = InstallFacts()
     installed_at: str | None = None
     catalog: CatalogFacts | None = None
     skills: SkillFacts = SkillFacts()

@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from skillpress.problems import BadInputError, Problem, WrongCallError
+from skillpress_runtime.core.errors import Refusal
 
 SHOWN_PER_CODE = 5
 _COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
@@ -28,6 +29,11 @@ def reporting(source: Path, as_json: bool = False) -> Iterator[None]:
             print_json({"ok": False, "problems": [problem_json(p) for p in error.problems]})
         else:
             print_problems(error.problems, source)
+        sys.exit(1)
+    except Refusal as refusal:
+        if not as_json:
+            raise click.ClickException(str(refusal)) from None
+        print_json({"ok": False, **refusal.reply()})
         sys.exit(1)
 
 

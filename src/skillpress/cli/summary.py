@@ -1,7 +1,6 @@
 """What a build tells its user: the losses, and a table of the bundles."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import click
 
 from skillpress.bundle import Bundle, Outcome
 from skillpress.cli.output import counted, human_size, print_table, problem_json
+from skillpress.harness import fill
 from skillpress.pipeline import Build
 
 MAX_LOSS_LINES = 20
@@ -16,8 +16,8 @@ MAX_PLUGINS_LISTED = 8
 
 
 def install_command(build: Build, bundle: Bundle, output: Path, plugin: str = "") -> str:
-    # Hosts take a bare `dist` or `a/b` for the name of a repository.
-    folder = str(output) if output.is_absolute() else os.path.join(".", output)
+    # Copilot takes any relative path, even `./dist`, for the name of a repository.
+    folder = os.path.abspath(output)
     name = plugin or bundle.plugin.name
     values = {
         "output": shlex.quote(folder),
@@ -25,8 +25,7 @@ def install_command(build: Build, bundle: Bundle, output: Path, plugin: str = ""
         "plugin": name,
         "marketplace": build.project.name,
     }
-    steps = " && ".join(bundle.harness.install)
-    return re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), steps)
+    return fill(" && ".join(bundle.harness.install.steps), **values)
 
 
 def print_bundles(build: Build, output: Path) -> None:

@@ -36,7 +36,7 @@ def stale(build: Build, output: Path, keep_others: bool = False) -> Diff:
 
 def emit(build: Build, output: Path, keep_others: bool = False, progress: Progress = iter) -> Diff:
     """With `keep_others`, the files of harnesses that are not in this build stay."""
-    with _reporting(output), _locked(output):
+    with _reporting(output), locked(output):
         earlier = read_record(output)
         diff, obstacles = _survey(build, output, earlier, keep_others)
         ours = {path for paths in earlier.values() for path in paths}
@@ -55,8 +55,6 @@ def _survey(
     build: Build, output: Path, earlier: Owned, keep_others: bool
 ) -> tuple[Diff, list[str]]:
     check_output(build.project.source, output)
-    if output.resolve() in (build.project.source / f for f in build.project.folders_read):
-        raise _overlap(output)
     rebuilt = [name for name in earlier if name in build.plans or not keep_others]
     return compare(_prefix(output), build.plan, {path for h in rebuilt for path in earlier[h]})
 
@@ -104,7 +102,7 @@ def _prefix(output: Path) -> str:
 
 
 @contextmanager
-def _locked(output: Path) -> Iterator[None]:
+def locked(output: Path) -> Iterator[None]:
     """Two builds take turns. The lock is on the folder itself, so it leaves no file behind."""
     output.mkdir(parents=True, exist_ok=True)
     if sys.platform == "win32":

@@ -163,7 +163,9 @@ class Server:
         arguments = _object(params, "arguments")
         try:
             reply = signature.call(arguments, params.get("_meta"))
-            return _tool_result(json.dumps(reply, ensure_ascii=False), reply, failed=False)
+            # Copilot shows the model both forms, unless the text is spelled as it would spell it.
+            text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+            return _tool_result(text, reply, failed=False)
         except Refusal as refusal:
             return _tool_result(str(refusal), refusal.reply(), failed=True)
         except Exception as fault:

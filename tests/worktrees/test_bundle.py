@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from skillpress_runtime.worktrees.ports import is_free
-from tests.support import make_repository
+from tests.support import make_repository, write_tree
 from tests.worktrees.helpers import bundle_runtime
 
 
@@ -73,16 +73,18 @@ def test_a_whole_life_through_the_official_client(repository, dev, script, tool,
     repository.assert_untouched()
 
 
-def test_the_plugins_own_folder_is_never_taken_for_the_project(repository, script):
+def test_the_plugins_own_folder_is_never_taken_for_the_project(repository, script, home):
     plugin = make_repository(Path(script).parents[2])  # as a clone of its marketplace is
 
-    def detect(pwd):
+    def detect(**variables):
         command = [sys.executable, "-I", "-S", script, "worktree", "detect"]
-        environment = {**os.environ, "PWD": str(pwd)}
+        environment = {**os.environ, **variables}
         return subprocess.run(command, cwd=plugin, env=environment, capture_output=True, text=True)
 
-    assert "Call again with `workspace`" in detect(plugin).stderr
-    assert f"path: {repository.root}\n" in detect(repository.root).stdout
+    write_tree(home, {".copilot/session-state/1/workspace.yaml": f"cwd: {repository.root}\n"})
+    assert f"path: {repository.root}\n" in detect(COPILOT_AGENT_SESSION_ID="1").stdout
+    assert "Call again with `workspace`" in detect(COPILOT_AGENT_SESSION_ID="2").stderr
+    assert "Call again with `workspace`" in detect().stderr
 
 
 def test_a_group_that_the_bundle_lacks_is_a_wrong_call(script):

@@ -48,9 +48,9 @@ def resolve_workspace(given: str | None, meta: Mapping[str, Any] | None = None) 
 
 
 def _implied_workspace(meta: Mapping[str, Any]) -> str:
-    # Codex and Copilot start a server in the plugin's folder. Codex names the project in each
-    # call; Copilot only passes on the PWD of the shell that started it.
-    for folder in (_codex_workspace(meta), _current_folder(), os.environ.get("PWD")):
+    # Codex and Copilot start a server in the plugin's folder, and each has its own way to tell.
+    for find in (lambda: _codex_workspace(meta), _current_folder, _copilot_workspace):
+        folder = find()
         if folder and os.path.isdir(folder) and not _in_bundle(folder):
             return folder
     raise Refusal(
@@ -78,3 +78,18 @@ def _codex_workspace(meta: Mapping[str, Any]) -> str | None:
         path = unquote(urlsplit(place).path)
         return path.lstrip("/") if os.name == "nt" else path
     return place
+
+
+def _copilot_workspace() -> str | None:
+    """Copilot passes on only its session's id, but keeps each session's folder in a file."""
+    session = os.environ.get("COPILOT_AGENT_SESSION_ID")
+    if not session:
+        return None
+    from skillpress_runtime.core.yaml_reader import read_yaml
+
+    home = os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+    try:
+        record = read_yaml(os.path.join(home, "session-state", session, "workspace.yaml"))
+        return record.mapping(required=["cwd"])["cwd"].text()
+    except (OSError, Refusal):
+        return None

@@ -44,3 +44,24 @@ plugins:
         - src/skillpress_runtime/core
         - src/skillpress_runtime/workflow
     python: {launcher: true, dependencies: [PyYAML]}
+  changes:
+    description: Several spec-driven Changes at once, with conflicts caught before a spec is updated
+    keywords: [specs, requirements, worktrees, parallel-agents]
+    root: plugins/changes
+    include:
+      lib/skillpress_runtime:
+        - src/skillpress_runtime/__main__.py
+        - src/skillpress_runtime/core
+        - src/skillpress_runtime/changes
+    python: {launcher: true, dependencies: [PyYAML]}
+  worktrees:
+    description: A git worktree per task, each with its own ports, env file and dev servers
+    keywords: [git, worktrees, ports, dev-servers, parallel-agents]
+    root: plugins/worktrees
+    skills: [using-git-worktrees, finishing-a-development-branch]
+    include:
+      lib/skillpress_runtime:
+        - src/skillpress_runtime/__main__.py
+        - src/skillpress_runtime/core
+        - src/skillpress_runtime/worktrees
+    python: {launcher: true, dependencies: [PyYAML]}

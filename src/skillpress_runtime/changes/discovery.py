@@ -8,7 +8,7 @@ from skillpress_runtime.changes import layout
 from skillpress_runtime.changes.bindings import Binding, Bindings
 from skillpress_runtime.changes.branches import Branches
 from skillpress_runtime.changes.change import Change
-from skillpress_runtime.changes.layout import CHANGES, RECORD, files_on_disk, folder_of
+from skillpress_runtime.changes.layout import CHANGES, RECORD, RESERVED, files_on_disk, folder_of
 from skillpress_runtime.changes.pause import Pause
 from skillpress_runtime.changes.record import is_name, normal
 from skillpress_runtime.core.checkout import Checkout, list_checkouts
@@ -31,15 +31,15 @@ class Discovery:
         return [root for root, held in self.branch_at.items() if held == branch]
 
     def active(self, archived: dict[str, str]) -> dict[str, Change]:
-        on_disk, committed = defaultdict(list), defaultdict(list)
+        on_disk = defaultdict(list)
         for root in self.checkouts:
             for name in layout.list_folder(root, CHANGES):
                 on_disk[normal(name)].append(root)
-        for branch in self.branches.tips.keys() - self.branch_at.values():
-            for name in self.branches.folders(branch, CHANGES):
-                committed[name].append(branch)
+        parked = sorted(self.branches.tips.keys() - self.branch_at.values())
+        committed = self.branches.folders_of_all(parked, CHANGES)
         changes = {}
-        for name in filter(is_name, sorted({*on_disk, *committed, *self.bindings.names()})):
+        names = {*on_disk, *committed, *self.bindings.names()} - {RESERVED}
+        for name in sorted(filter(is_name, names)):
             try:
                 binding = self.bindings.load(name)
             except Pause as damage:
@@ -49,7 +49,7 @@ class Discovery:
                 continue
             if binding:
                 changes[name] = self._bound(name, binding)
-            elif change := self._unbound(name, on_disk[name], sorted(committed[name])):
+            elif change := self._unbound(name, on_disk[name], parked if name in committed else []):
                 changes[name] = change
         return changes
 
@@ -129,14 +129,15 @@ class Discovery:
         return change.stopped(reason, "Call `resume` to recreate it.", mendable=True)
 
     def _unbound(self, name: str, roots: list[str], branches: list[str]) -> Change | None:
+        records = self.branches.read_each(branches, f"{folder_of(name)}/{RECORD}")
         copies = [
             (Change(name, files, root), self.branch_at[root])
             for root in roots
             if (files := files_on_disk(root, name))
         ] + [
-            (Change(name, files, "", f"{branch}:"), branch)
-            for branch in branches
-            if RECORD in (files := self.branches.change_files(branch, name))
+            (Change(name, self.branches.change_files(branch, name), "", f"{branch}:"), branch)
+            for branch, record in zip(branches, records)
+            if record is not None
         ]
         named = {copy: copy.sound_record and copy.record.change_branch for copy, _ in copies}
         claims = [copy for copy, branch in copies if branch and named[copy] == branch]

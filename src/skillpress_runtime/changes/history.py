@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -39,7 +39,7 @@ class History:
     def __init__(self, branches: Branches) -> None:
         self.branches = branches
         self._names_on: dict[str, dict[str, str]] = {}
-        self._receipts: dict[str, Archived | None] = {}
+        self._receipts: dict[str, str | None] = {}
 
     def names_on(self, branch: str) -> dict[str, str]:
         """The archive of one branch, abandoned Changes included: each folder's id by name."""
@@ -50,28 +50,31 @@ class History:
     @cached_property
     def folders(self) -> dict[str, str]:
         """The archives of all branches together."""
-        found = {}
-        for branch in self.branches.tips:
-            found.update(self.names_on(branch))
-        return found
+        return self.branches.folders_of_all(list(self.branches.tips), ARCHIVE)
 
     def receipt(self, name: str) -> Archived | None:
         """None for a Change that was abandoned, or is not in the archive."""
-        if name not in self._receipts:
-            text = self.branches.read(self.folders.get(name, ""), RECEIPT)
-            kinds = {"archived_at": str, "branch": str, "target": str}
-            file = f"{archive_of(name)}/{RECEIPT}"
-            fields = text and load_state(text, file, **kinds, builds_on=dict, ahead_of=list)
-            self._receipts[name] = Archived(name, **fields) if fields else None
-        return self._receipts[name]
+        self._load([name])
+        text = self._receipts[name]
+        if text is None:
+            return None
+        kinds = {"archived_at": str, "branch": str, "target": str}
+        file = f"{archive_of(name)}/{RECEIPT}"
+        return Archived(name, **load_state(text, file, **kinds, builds_on=dict, ahead_of=list))
 
-    def receipts(self, names: Iterable[str]) -> list[Archived]:
+    def receipts(self, names: Collection[str]) -> list[Archived]:
         """Those that can be read, oldest first."""
+        self._load(names)
         found = []
         for name in names:
             with suppress(Pause):
                 found.append(self.receipt(name))
         return sorted(filter(None, found), key=lambda each: each.archived_at)
+
+    def _load(self, names: Collection[str]) -> None:
+        if unread := [name for name in names if name not in self._receipts]:
+            folders = [self.folders.get(name, "") for name in unread]
+            self._receipts.update(zip(unread, self.branches.read_each(folders, RECEIPT)))
 
     def is_merged(self, archived: Archived) -> bool:
         return archived.name in self.names_on(archived.target)
@@ -95,7 +98,7 @@ class History:
         carried = {
             name for each in self.receipts(landed) for name in each.builds_on.get(capability, ())
         }
-        return self.receipts(each.name for each in waiting if each.name not in carried)
+        return self.receipts({each.name for each in waiting} - carried)
 
     def text_after(self, archived: Archived, capability: str) -> str:
         return self.branches.read(self.folders[archived.name], spec_file(capability)) or ""

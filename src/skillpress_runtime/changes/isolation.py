@@ -49,7 +49,7 @@ def create(project: Project, name: str, isolation: str | None, target: str | Non
 def _free_name(project: Project, name: str) -> str:
     name = checked_name(name, "a Change")
     # Case is ignored because the file systems of macOS and Windows ignore it.
-    for taken in ("archive", *project.changes, *project.history.folders):
+    for taken in (layout.RESERVED, *project.changes, *project.history.folders):
         if taken.casefold() == name.casefold():
             owner = "an active Change" if taken in project.changes else "the archive"
             raise Pause(f"The name {taken} is taken by {owner}.", "Choose another name.")

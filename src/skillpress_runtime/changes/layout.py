@@ -14,7 +14,8 @@ from skillpress_runtime.changes.record import FORMAT, normal
 from skillpress_runtime.core.files import write_atomically
 
 CHANGES = "changes"
-ARCHIVE = "changes/archive"
+RESERVED = "archive"
+ARCHIVE = f"{CHANGES}/{RESERVED}"
 
 # In a Change's folder:
 BRIEF = "brief.md"

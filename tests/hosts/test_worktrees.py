@@ -1,0 +1,50 @@
+"""Each real host reaches the worktree tools, and they act on the host's project."""
+
+import re
+import sys
+
+import pytest
+
+from skillpress.verify.rig.script import Mcp
+from tests.support import git, write_tree
+
+pytestmark = pytest.mark.hosts
+
+CONFIG = f"""\
+dev:
+  command: '"{sys.executable}" -m http.server --bind 127.0.0.1 "$PORT"'
+  base_port: 3000
+  health_check: /README.md
+hooks:
+  post_create: touch prepared
+"""
+
+
+def tool(verb, **arguments):
+    return Mcp("worktrees", "worktrees", f"worktree_{verb}", arguments)
+
+
+def test_worktree_create_acts_on_the_project_without_being_told_which(host, dist):
+    host.install(dist, "worktrees")
+    turn = host.prompt("Fix the login.", tool("create", branch="fix/login"))
+    worktree = host.project / ".worktrees/fix/login"
+    assert str(worktree) in turn.results[0]
+    assert git(worktree, "branch", "--show-current") == "fix/login"
+    assert git(host.project, "status", "--porcelain") == ""
+
+
+def test_a_dev_server_starts_once_the_user_has_approved_it_and_outlives_the_host(host, dist):
+    write_tree(host.project, {".worktree-agent.yaml": CONFIG})
+    host.install(dist, "worktrees")
+    refusal = host.prompt("Begin.", tool("create", branch="task")).results[0]
+    assert "touch prepared" in refusal
+    assert not (host.project / ".worktrees").exists()
+
+    host.run(
+        "sh", "-c", re.search(r"\S+ -I -S \S+ worktree trust --workspace [\w/.-]+", refusal)[0]
+    )
+    host.prompt("Approved.", tool("create", branch="task"), tool("start"))
+    assert (host.project / ".worktrees/task/prepared").exists()
+
+    host.resume()
+    assert re.search(r'"health":\s*"healthy"', host.prompt("Is it up?", tool("status")).results[0])

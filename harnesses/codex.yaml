@@ -62,12 +62,13 @@ hooks:
     SubagentStart: {at: [SubagentStart], settings: *whole}
     SubagentStop: {at: [SubagentStop]}
     PreCompact: {at: [PreCompact]}
-    PostCompact: {at: [PostCompact], differs: it gets no summary}
+    PostCompact: {at: [PostCompact], lacks: [compact_summary]}
     SessionEnd: {at: [SessionEnd], reports: {clear: other, logout: other, prompt_input_exit: other}}
   tools:
     Bash: {names: [Bash]}
     apply_patch: {names: [Write, Edit], patch: true}
-    spawn_agent: {names: [Agent], input: {message: prompt, agent_type: subagent_type}}
+    spawn_agent: &agent {names: [Agent], input: {message: prompt, agent_type: subagent_type}}
+    collaborationspawn_agent: *agent
 
 commands: {dialect: skill}
 agents: {dialect: skill}

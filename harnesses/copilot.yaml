@@ -58,7 +58,7 @@ hooks:
     PreToolUse: {at: [preToolUse]}
     PostToolUse: {at: [postToolUse]}
     PostToolUseFailure: {at: [postToolUseFailure, postToolUse]}
-    Stop: {at: [agentStop]}
+    Stop: {at: [agentStop], lacks: [last_assistant_message]}
     SubagentStart: {at: [subagentStart]}
     SubagentStop: {at: [subagentStop]}
     PreCompact: {at: [preCompact], differs: it cannot block}

@@ -33,7 +33,7 @@ hooks:
     PreToolUse: {at: [preToolUse, beforeMCPExecution], differs: an `ask` denies}
     PostToolUse: {at: [postToolUse]}
     PostToolUseFailure: {at: [postToolUseFailure]}
-    Stop: {at: [stop], settings: {loop_limit: 1000}}
+    Stop: {at: [stop], settings: {loop_limit: 1000}, lacks: [last_assistant_message]}
     SubagentStart: {at: [subagentStart]}
     SubagentStop: {at: [subagentStop], settings: {loop_limit: 1000}}
     PreCompact: {at: [preCompact], differs: it cannot block}
@@ -57,7 +57,6 @@ servers:
   dialect: claude
   path: mcp.json
   variables: {CLAUDE_PLUGIN_ROOT: "${CURSOR_PLUGIN_ROOT}"}
-  keys: [auth]
 
 tools:
   skill: read its SKILL.md

@@ -102,6 +102,8 @@ class EventFacts(Settings, frozen=True):
     """Values for a matcher at which the host has no event."""
     holds_context: bool = False
     """The host would lose this event's context, so it goes with the next prompt or result."""
+    lacks: list[str] = []
+    """Fields of Claude Code's input that the host cannot fill."""
     differs: str | None = None
     loses: dict[str, str] = {}
     """Parts of the event that the host lacks, each with the reason."""
@@ -147,8 +149,6 @@ class ServerFacts(Settings, frozen=True):
     """Without one, the servers go into the manifest."""
     variables: dict[str, str] = {}
     """What stands for each of Claude Code's variables that the host can supply."""
-    keys: list[str] = []
-    """Settings of this host's own that pass through."""
     starts_in: Literal["project", "plugin"] = "project"
     not_in_names: str = ""
     """Characters that the host misreads in a server's name."""

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from skillpress.document import Document, parse_document
-from skillpress.files import join, map_texts, relative_to
+from skillpress.files import join, relative_to
+from skillpress.load.entries import read_hooks, read_server
 from skillpress.load.json_file import JsonObject, as_list, as_object, read_json
 from skillpress.load.manifests import CLAUDE, CODEX, CURSOR
 from skillpress.load.outline import Outline
 from skillpress.load.screens import excluding
 from skillpress.load.tree import Tree
-from skillpress.model import PLUGIN_ROOT, Extra, Hook, Prompt, Server
+from skillpress.model import Extra, Hook, Prompt, Server
 from skillpress.problems import Place, refuse
 
 # By manifest, the components that only its host knows: the manifest's key, and the usual path.
@@ -30,7 +31,6 @@ _EXTRAS: dict[str, dict[str, str | None]] = {
     CURSOR: {"rules": "rules", "variables": None},
 }
 _OWN_METADATA = {CURSOR: ("publisher", "tags", "minClientVersions")}
-_TEXT_SETTINGS = ("command", "url", "cwd", "type")
 
 
 class ComponentReader:
@@ -139,7 +139,7 @@ class ComponentReader:
                     for group in as_list(groups):
                         with self.tree.problems.collecting():
                             written = as_object(group, events.place, "A hook")
-                            hooks += _hooks_of(event, written, self.outline.kind)
+                            hooks += read_hooks(event, written, self.outline.kind)
         return hooks
 
     def servers(self) -> list[Server]:
@@ -151,7 +151,7 @@ class ComponentReader:
                     with self.tree.problems.collecting():
                         if name != "$schema":
                             settings = as_object(value, table.place, f"The server `{name}`")
-                            servers[name] = _server(name, settings, self.outline.kind)
+                            servers[name] = read_server(name, settings, self.outline.kind)
         return list(servers.values())
 
     def own_keys(self) -> dict[str, dict[str, Any]]:
@@ -172,61 +172,3 @@ class ComponentReader:
                 elif usual and self.tree.exists(join(self.root, usual)):
                     extras.append(Extra(key, kind, Place(join(self.root, usual))))
         return extras
-
-
-def _hooks_of(event: str, group: JsonObject, kind: str) -> list[Hook]:
-    """Claude Code groups handlers under a matcher; Cursor lists them flat."""
-    is_flat = "hooks" not in group
-    hooks = []
-    for item in [group] if is_flat else as_list(group["hooks"]):
-        handler = as_object(item, group.place, "A hook")
-        matcher = group.get("matcher") or None
-        _require(handler, "`matcher` must be text", isinstance(matcher, str | None))
-        if handler.get("type", "command") == "command":
-            _require(handler, "A hook needs a `command`", _is_text(handler.get("command")))
-            _require(handler, "`args` must be a list of text", _is_texts(handler.get("args", [])))
-        timeout = handler.get("timeout")
-        _require(handler, "`timeout` must be a number", isinstance(timeout, int | float | None))
-        nested = "codex" if kind == CODEX else "claude"
-        dialect = "cursor" if event[:1].islower() and is_flat else nested
-        settings = {} if dialect == "cursor" else {"type": "command"}
-        settings |= {k: v for k, v in handler.items() if k != "matcher" and v is not None}
-        hooks.append(Hook(event, matcher, settings, dialect, handler.place))
-    return hooks
-
-
-def _server(name: str, written: JsonObject, kind: str) -> Server:
-    settings = map_texts({k: v for k, v in written.items() if v is not None}, _one_root)
-    has_target = _is_text(settings.get("command")) or _is_text(settings.get("url"))
-    _require(written, f"The server `{name}` needs a `command` or a `url`", has_target)
-    for key in _TEXT_SETTINGS:
-        _require(written, f"`{key}` must be text", isinstance(settings.get(key, ""), str))
-    _require(written, "`args` must be a list of text", _is_texts(settings.get("args", [])))
-    for key in ("env", "headers"):
-        table = settings.get(key, {})
-        is_table = isinstance(table, dict) and _is_texts(list(table.values()))
-        _require(written, f"`{key}` must map names to text", is_table)
-    if kind == CODEX and settings.get("cwd") == ".":
-        # Codex's way of naming the plugin's folder.
-        del settings["cwd"]
-        words = [settings.get("command", ""), *settings.get("args", [])]
-        words = [PLUGIN_ROOT + word[1:] if word.startswith("./") else word for word in words]
-        settings["command"], *settings["args"] = words
-    return Server(name, settings, written.place)
-
-
-def _one_root(text: str) -> str:
-    return text.replace("${CURSOR_PLUGIN_ROOT}", PLUGIN_ROOT).replace("${PLUGIN_ROOT}", PLUGIN_ROOT)
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip())
-
-
-def _is_texts(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
-
-
-def _require(subject: JsonObject, rule: str, holds: bool) -> None:
-    if not holds:
-        raise refuse("bad-value", subject.place, f"{rule}.", "Correct the entry that starts here.")

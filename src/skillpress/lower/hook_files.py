@@ -55,6 +55,8 @@ def _copilot(line: Line, seconds: float) -> Entry:
         "type": "command",
         "bash": line.sh,
         "powershell": line.powershell,
+        # By default the plugin's folder. Once an update removes that, every tool would be denied.
+        "cwd": "/",
         "timeoutSec": seconds,
     }
 

@@ -141,8 +141,9 @@ def _lost_parts(bundle: Bundle, facts: HookFacts, hook: Hook) -> Iterator[tuple[
                 yield tool, "hooks see no such tool"
     if hook.handler.get("asyncRewake"):
         yield "asyncRewake", "nothing can wake an idle agent"
+    reliances = _RELIANCES | {field: f"its input has no `{field}`" for field in event.lacks}
     source = _source(bundle, hook)
-    yield from ((word, reason) for word, reason in _RELIANCES.items() if word in source)
+    yield from ((word, reason) for word, reason in reliances.items() if word in source)
 
 
 def _source(bundle: Bundle, hook: Hook) -> str:

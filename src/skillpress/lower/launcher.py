@@ -91,7 +91,8 @@ def python_line(
     )
     # Loaded as text, since Windows refuses to run a script file by default.
     powershell = (
-        f'$hooks = "$env:{variable}/{folder}"; $LASTEXITCODE = 1; try {{ . ([scriptblock]::Create('
+        f'$hooks = "$env:{variable}/{folder}"; $global:LASTEXITCODE = 1;'
+        " try { . ([scriptblock]::Create("
         '(Get-Content -Raw -LiteralPath "$hooks/launcher.ps1" -ErrorAction Stop)))'
         f" {' '.join(map(_for_powershell, words))} }} catch {{}}"
     )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from skillpress_runtime.adapter.transcripts import last_record, read_from
 from skillpress_runtime.adapter.verdict import Verdict, paragraphs, present
-from skillpress_runtime.core import light_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ FIELDS = {
     "message": "message",
 }
 SUBAGENT_TOOL = "invoke_agent"
-TAIL_BYTES = 1 << 18
+SHELL_NOTES = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")
 COMPACTION_RECORD = (
     b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}\n'
 )
@@ -72,19 +72,25 @@ def _tool_fields(raw: Json) -> Json:
     if "tool_response" not in raw:
         return fields
     response = raw["tool_response"]
-    error = (response.get("error") or {}).get("message")
-    if is_shell and (status := _exit_status(response)):
-        error = f"Exit code {status}\n{response.get('returnDisplay', '')}"
+    output, error = response.get("llmContent"), (response.get("error") or {}).get("message")
+    if is_shell and not error:
+        output, notes = _shell_output(str(output))
+        error = "Exit Code" in notes and f"Exit code {notes['Exit Code']}\n{output}".strip()
     if error:
         return {**fields, "hook_event_name": "PostToolUseFailure", "error": error}
-    shown = response.get("returnDisplay")
-    return {**fields, "tool_response": shown if is_shell else response.get("llmContent")}
+    return {**fields, "tool_response": output}
 
 
-def _exit_status(response: Json) -> str:
-    """A failed command's status is among the lines that follow its output."""
-    trailer = str(response.get("llmContent")).rsplit("\n", 4)[1:]
-    return next((line.split()[-1] for line in trailer if line.startswith("Exit Code: ")), "")
+def _shell_output(text: str) -> tuple[str, dict[str, str]]:
+    """What a command printed, and the lines that Gemini adds below that."""
+    text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    notes = {}
+    for name in SHELL_NOTES:
+        above, found, value = text.rpartition(f"\n{name}: ")
+        if found and "\n" not in value:
+            text, notes[name] = above, value
+    output = text.removeprefix("Output: ")
+    return "" if output == "(empty)" else output, notes
 
 
 def _subagent_fields(raw: Json) -> Json:
@@ -105,15 +111,7 @@ def _agent(arguments: Json) -> Json:
 
 def _caller(transcript: str, raw: Json) -> Json:
     """A call is a subagent's if the main agent, which is waiting for one, did not make it."""
-    tail = _read_from(transcript, -TAIL_BYTES)
-    middle = tail.rfind(b'"toolCalls":[')
-    record = tail[tail.rfind(b"\n", 0, middle) + 1 : tail.find(b"\n", middle)]
-    if middle < 0 or SUBAGENT_TOOL.encode() not in record:
-        return {}
-    try:
-        calls = light_json.loads(record.decode())["toolCalls"]
-    except (ValueError, KeyError):
-        return {}
+    calls = last_record(transcript, b'"toolCalls":[').get("toolCalls", [])
     if any((call["name"], call["args"]) == (raw["tool_name"], raw["tool_input"]) for call in calls):
         return {}
     awaited = [call for call in calls if call["name"] == SUBAGENT_TOOL and "result" not in call]
@@ -124,21 +122,11 @@ def compaction_is_recorded(transcript: str, notes: Notes) -> bool:
     """Whether the transcript has gained a summary since the last look at it."""
     offset, _, path = notes.read("transcript").partition(" ")
     known = path == transcript and offset.isdigit()
-    added = _read_from(transcript, int(offset)) if known else b""
+    added = read_from(transcript, int(offset)) if known else b""
     if os.path.isfile(transcript):
         end = int(offset) + len(added) if added else os.path.getsize(transcript)
         notes.write("transcript", f"{end} {transcript}")
     return COMPACTION_RECORD in added
-
-
-def _read_from(path: str, offset: int) -> bytes:
-    """A negative offset counts from the end."""
-    try:
-        with open(path, "rb") as file:
-            file.seek(offset if offset >= 0 else max(0, os.path.getsize(path) + offset))
-            return file.read()
-    except OSError:
-        return b""
 
 
 def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:

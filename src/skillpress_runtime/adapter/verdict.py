@@ -181,7 +181,7 @@ def _never_started(result: Result) -> bool:
     """Python and dash exit with 2 when their script is missing, and 2 would mean "block"."""
     line, _, more = result.stderr.strip().partition("\n")
     return not more and (
-        (": can't open file '" in line and "[Errno 2]" in line)
+        (": can't open file " in line and "[Errno 2]" in line)
         or "sh: 0: cannot open " in line
         or "sh: 0: Can't open " in line
     )

@@ -78,7 +78,8 @@ def _responses_results(body: Json) -> Iterator[tuple[str, object]]:
 
 def _chat_events(reply: Reply) -> list[Json]:
     if isinstance(call := reply.content, Call):
-        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+        text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+        function = {"name": call.name, "arguments": text}
         calls = [{"index": 0, "id": reply.id, "type": "function", "function": function}]
         choice = {
             "delta": {"role": "assistant", "tool_calls": calls},

@@ -1,0 +1,333 @@
+"""One plugin's hooks in each real host. Claude Code runs them natively, and is the yardstick."""
+
+import json
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from skillpress.verify.rig.sandbox import HostError
+from skillpress.verify.rig.script import Call, FillContext, Mcp, Say, Shell, Write
+from tests.adapter.stage import PUPPET, Stage, group, permission, plugin_source, specific
+from tests.support import write_tree
+
+pytestmark = pytest.mark.hosts
+EVENTS = [
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
+    *("Stop", "SubagentStart", "SubagentStop", "PreCompact"),
+]
+FILES = {
+    "agents/helper.md": "---\nname: helper\ndescription: Helps.\n---\nHelp.\n",
+    "server.py": Path(__file__).with_name("plugin").joinpath("kettle.py").read_bytes(),
+    ".mcp.json": json.dumps(
+        {"tea-room": {"command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py"]}}
+    ),
+}
+FIRST_STOP = '"stop_hook_active":false'
+
+
+def only(*names):
+    return pytest.mark.parametrize("host", names, indirect=True)
+
+
+@pytest.fixture(scope="module")
+def everything(build, tmp_path_factory):
+    hooks = {event: [group()] for event in EVENTS}
+    return build(plugin_source(tmp_path_factory.mktemp("show"), hooks, FILES))
+
+
+@pytest.fixture
+def stage(host, everything):
+    host.install(everything, "show")
+    return Stage(host.home)
+
+
+@pytest.fixture
+def install(host, build, tmp_path):
+    def install_(hooks, files=None):
+        host.install(build(plugin_source(tmp_path / "source", hooks, files)), "show")
+        return Stage(host.home)
+
+    return install_
+
+
+def edit(host, path, old, new):
+    if host.name == "codex":
+        change = f"*** Update File: {path.name}\n@@\n-{old}\n+{new}\n"
+        return Call("apply_patch", f"*** Begin Patch\n{change}*** End Patch\n")
+    if host.name == "copilot":
+        return Call("edit", {"path": str(path), "old_str": old, "new_str": new})
+    change = {"old_string": old, "new_string": new}
+    if host.name == "gemini":
+        return Call("replace", {"file_path": path.name, "instruction": "Change it", **change})
+    return Call("Edit", {"file_path": str(path), **change})
+
+
+def test_a_script_gets_claude_codes_input_variables_and_folder(host, stage):
+    note = host.project / "note.txt"
+    steps = [Write(note, "one\n"), edit(host, note, "one", "two"), Shell("echo shown")]
+    host.prompt("Take a note.", *steps, Say("All done."))
+
+    events = stage.events()
+    assert [event["hook_event_name"] for event in events] == [
+        *("SessionStart", "UserPromptSubmit"),
+        *["PreToolUse", "PostToolUse"] * 3,
+        "Stop",
+    ]
+    start, prompt, write, _, change, _, shell, result, stop = events
+    assert (start["source"], prompt["prompt"]) == ("startup", "Take a note.")
+    assert write["tool_name"] == "Write"
+    assert write["tool_input"] == {"file_path": str(note), "content": "one\n"}
+    assert (change["tool_name"], change["tool_input"]["file_path"]) == ("Edit", str(note))
+    assert change["tool_input"]["new_string"].strip() == "two"
+    assert (shell["tool_name"], shell["tool_input"]["command"]) == ("Bash", "echo shown")
+    assert result["tool_response"]["stdout"].strip() == "shown"
+    assert stop["stop_hook_active"] is False
+    assert stop.get("last_assistant_message") == (None if host.name == "copilot" else "All done.")
+    for run in stage.runs():
+        assert run["event"]["session_id"] == start["session_id"]
+        assert "agent_id" not in run["event"]
+        folders = {run["cwd"], run["event"]["cwd"], run["env"]["CLAUDE_PROJECT_DIR"]}
+        assert folders == {str(host.project)}
+        assert Path(run["env"]["CLAUDE_PLUGIN_ROOT"], "puppet.py").is_file()
+        assert Path(run["env"]["CLAUDE_PLUGIN_DATA"]).is_dir()
+
+
+def test_each_answer_around_a_tool_has_its_effect(host, stage):
+    stage.cue("PreToolUse", permission("deny", "Because of JSON"), when="by-json")
+    stage.cue("PreToolUse", when="by-status", status=2, stderr="Because of status 2")
+    stage.cue("PreToolUse", {"decision": "block", "reason": "Old style"}, when="by-decision")
+    stage.cue("PreToolUse", permission("deny"), when="without-reason")
+    stage.cue("PreToolUse", when="after-crash", status=1, stderr="Traceback")
+    stage.cue("PreToolUse", "{not json}", when="after-garbage")
+    stage.cue("PreToolUse", permission("allow"), when="by-leave")
+    rewrite = specific("PreToolUse", updatedInput={"command": "touch rewritten"})
+    stage.cue("PreToolUse", rewrite, when="as-typed")
+    stage.cue_context("PreToolUse", "Said before.", when="advised")
+    stage.cue_context("PostToolUse", "Said after.", when="advised")
+    stage.cue("PostToolUse", when="scolded", status=2, stderr="Lint failed.")
+    names = ["by-json", "by-status", "by-decision", "without-reason", "after-crash"]
+    names += ["after-garbage", "by-leave", "as-typed", "advised"]
+
+    steps = [Shell(f"touch {name}") for name in names]
+    turn = host.prompt("Go.", *steps, Shell("echo scolded | tr a-z A-Z"))
+
+    made = {path.name for path in host.project.iterdir()} - {".git", "README.md"}
+    assert made == {"after-crash", "after-garbage", "by-leave", "rewritten", "advised"}
+    assert "Because of JSON" in turn.results[0]
+    assert "Because of status 2" in turn.results[1]
+    assert "Old style" in turn.results[2]
+    for text in ("Said before.", "Said after.", "Lint failed.", "SCOLDED"):
+        assert text in turn.last.text
+
+
+@only("codex", "gemini")
+def test_an_ask_denies_where_nobody_can_be_asked(host, stage):
+    stage.cue("PreToolUse", permission("ask", "It is production"))
+    turn = host.prompt("Go.", Shell("touch risky"))
+    assert not (host.project / "risky").exists()
+    assert "It is production" in turn.results[0]
+
+
+@only("copilot")
+def test_an_ask_is_put_to_copilots_user_even_when_all_tools_are_allowed(host, stage):
+    stage.cue("PreToolUse", permission("ask", "It is production"))
+    touch = Call("bash", {"command": "touch risky", "description": "Touch"})
+    host.model.begin([lambda request: touch])
+    host.cli("--allow-all-tools", "-p", "Go.")
+    assert "unable to ask user" in host.model.finish().results[0]
+    assert not (host.project / "risky").exists()
+
+
+@only("codex", "copilot")
+def test_a_guard_sees_every_path_in_a_patch(host, install):
+    host.sandbox.env["COPILOT_MODEL"] = "gpt-5.4"  # The family that is given apply_patch.
+    stage = install({"PreToolUse": [group("Write|Edit")]})
+    stage.cue("PreToolUse", permission("deny", "Not the vault"), when="vault")
+    write_tree(host.project, {"vault": "gold\n"})
+    harmless = "*** Add File: harmless\n+text\n"
+    changes = [
+        f"{harmless}*** Update File: vault\n@@\n-gold\n+lead\n",
+        f"{harmless}*** Delete File: vault\n",
+        "*** Update File: README.md\n*** Move to: vault\n@@\n-A project.\n+Moved.\n",
+        "*** Add File: allowed\n+text\n",
+    ]
+    patches = [Call("apply_patch", f"*** Begin Patch\n{one}*** End Patch\n") for one in changes]
+    turn = host.prompt("Patch.", *patches)
+    assert ["Not the vault" in result for result in turn.results] == [True, True, True, False]
+    assert (host.project / "vault").read_text() == "gold\n"
+    assert not (host.project / "harmless").exists()
+    assert (host.project / "allowed").exists()
+
+
+def test_a_prompt_can_be_blocked_and_a_stop_refused(host, stage):
+    stage.cue("UserPromptSubmit", when="password", status=2, stderr="That is a secret.")
+    stage.cue("UserPromptSubmit", "Plain words.")
+    stage.cue("Stop", {"decision": "block", "reason": "Run the tests."}, when=FIRST_STOP)
+
+    turn = host.prompt("Finish.")
+    assert "Plain words." in turn.first.text
+    assert ["Run the tests." in request.text for request in turn.requests] == [False, True]
+    assert [event["stop_hook_active"] for event in stage.events("Stop")] == [False, True]
+    assert [event["prompt"] for event in stage.events("UserPromptSubmit")] == ["Finish."]
+
+    with pytest.raises(HostError, match="never reached the model"):
+        host.prompt("The password is swordfish.")
+
+
+def test_a_session_start_hook_follows_clear_and_compaction(host, stage):
+    stage.cue_context("SessionStart", "After a summary.", when='"source":"compact"')
+    stage.cue_context("SessionStart", "From the top.")
+
+    def counts(request):
+        return request.text.count("From the top."), request.text.count("After a summary.")
+
+    assert counts(host.prompt("One.").first) == (1, 0)
+    host.clear()
+    assert counts(host.prompt("Two.").first) == (1, 0)
+    assert counts(host.prompt("Three.").first) == (1, 0)
+    assert not stage.events("PreCompact")
+
+    host.compact()
+    assert [event["trigger"] for event in stage.events("PreCompact")] == ["manual"]
+    assert counts(host.prompt("Four.").first)[1] == 1
+    assert counts(host.prompt("Five.").first)[1] == 1
+
+    turn = host.prompt("Six.", FillContext(Shell("true")), Shell("sleep 1"), Shell("echo"))
+    assert host.model.summary in turn.last.text
+    assert counts(turn.last)[1] >= 1
+    sources = [event["source"] for event in stage.events("SessionStart")]
+    cleared = "startup" if host.name == "copilot" else "clear"
+    assert sources == ["startup", cleared, "compact", "compact"]
+
+
+def test_matchers_and_conditions_pick_the_same_calls(host, install):
+    def labelled(label, matcher, **settings):
+        return group(matcher, f"{PUPPET} {label}", **settings)
+
+    hooks = {
+        "SessionStart": [labelled("resumed", "resume"), labelled("fresh", "startup|clear")],
+        "PreToolUse": [
+            labelled("files", "Edit|Write"),
+            labelled("expression", "^Ba.h"),
+            labelled("push", "Bash", **{"if": "Bash(git push:*)"}),
+            labelled("source", "Write", **{"if": "Write(src/**/*.ts)"}),
+            labelled("tea", "mcp__plugin_show_tea-room__.*"),
+        ],
+    }
+    stage = install(hooks, FILES)
+    (host.project / "src/a").mkdir(parents=True)
+    commands = ["echo 'git push'", "true && A=1 git push nowhere", "git status"]
+    steps = [*map(Shell, commands), Write("src/a/b.ts", "\n"), Write("b.ts", "\n")]
+    host.prompt("Go.", *steps, Mcp("show", "tea-room", "steep"))
+
+    labels = sorted(run["label"][0] for run in stage.runs())
+    assert labels == [*["expression"] * 3, "files", "files", "fresh", "push", "source", "tea"]
+    assert stage.events()[-1]["tool_name"] == "mcp__plugin_show_tea-room__steep"
+
+
+def delegate(host):
+    """The steps in which a subagent runs one command, from the parent's call to its own end."""
+    work = Shell("echo delegated")
+    task = {"description": "Help", "prompt": "The task."}
+    if host.name == "claude":
+        start = {**task, "subagent_type": "show:helper", "run_in_background": False}
+        return [Call("Agent", start), work, Say("Helped.")]
+    if host.name == "copilot":
+        start = {**task, "name": "helper", "agent_type": "show:helper", "mode": "sync"}
+        return [Call("task", start), work, Say("Helped.")]
+    if host.name == "gemini":
+        start = {"agent_name": "helper", "prompt": "The task."}
+        return [Call("invoke_agent", start), work, Call("complete_task", {"result": "Helped."})]
+
+    # Codex's parent goes on meanwhile, so each request is answered by whose it is.
+    own = iter([work, Say("Helped.")])
+
+    def step(request):
+        return Shell("sleep 3") if "Delegate." in request.text else next(own)
+
+    start = {"message": "The task.", "task_name": "help", "fork_turns": "none"}
+    return [Call("spawn_agent", start, "collaboration"), step, step, step]
+
+
+def test_a_subagent_is_briefed_and_its_calls_are_marked(host, stage):
+    stage.cue_context("SubagentStart", "Mind the house rules.")
+    turn = host.prompt("Delegate.", *delegate(host), Shell("echo own"))
+
+    briefed = [request for request in turn.requests if "Mind the house rules." in request.text]
+    assert any("Delegate." not in request.text for request in briefed)
+    (start,), (stop,) = stage.events("SubagentStart"), stage.events("SubagentStop")
+    assert start["agent_type"] == ("default" if host.name == "codex" else "show:helper")
+    assert (stop["agent_id"], stop["last_assistant_message"]) == (start["agent_id"], "Helped.")
+    callers = {
+        e["tool_input"].get("command"): e.get("agent_id") for e in stage.events("PreToolUse")
+    }
+    assert (callers["echo delegated"], callers["echo own"]) == (start["agent_id"], None)
+    call = stage.events("PreToolUse")[0]
+    assert (call["tool_name"], call["tool_input"]["prompt"]) == ("Agent", "The task.")
+    assert len({event["session_id"] for event in stage.events()}) == 1
+    assert len(stage.events("UserPromptSubmit")) == len(stage.events("Stop")) == 1
+
+
+@only("claude", "copilot", "gemini")
+def test_a_failed_command_is_a_failure(host, stage):
+    stage.cue_context("PostToolUseFailure", "Try again.")
+    turn = host.prompt("Go.", Shell("exit 3"))
+    assert "Try again." in turn.last.text
+    assert stage.events("PostToolUseFailure")[0]["error"].startswith("Exit code 3")
+    assert not stage.events("PostToolUse")
+
+
+@only("codex", "copilot", "gemini")
+def test_a_hook_can_replace_a_result(host, stage):
+    stage.cue("PostToolUse", specific("PostToolUse", updatedToolOutput="Redacted."))
+    turn = host.prompt("Go.", Shell("echo secret | tr a-z A-Z"))
+    assert "Redacted." in turn.results[0]
+    assert "SECRET" not in turn.last.text
+
+
+def test_an_async_hook_is_not_waited_for_and_is_heard_later(host, install):
+    slow = f'while [ ! -e "$HOME/go" ]; do sleep 0.1; done; {PUPPET}'
+    stage = install({"PreToolUse": [group("Write", slow, **{"async": True})]})
+    stage.cue_context("PreToolUse", "Late news.")
+    assert "Late news." not in host.prompt("Go.", Write("file", "\n")).last.text
+    (host.home / "go").touch()
+    deadline = time.monotonic() + 60
+    while "Late news." not in host.prompt("Any news?", Shell("sleep 0.2")).last.text:
+        assert time.monotonic() < deadline
+
+
+def test_two_plugins_guards_both_run(host, build, tmp_path):
+    for name in ("first", "second"):
+        guard = f'grep -q {name}-file && echo "Refused by {name}." >&2 && exit 2; exit 0'
+        plugin_source(
+            tmp_path / "market" / name, {"PreToolUse": [group("Write", guard)]}, name=name
+        )
+    config = "name: market\nplugins: {first: {root: first}, second: {root: second}}\n"
+    host.install(
+        build(write_tree(tmp_path / "market", {"skillpress.yaml": config})), "first", "second"
+    )
+    turn = host.prompt("Go.", Write("first-file", "\n"), Write("second-file", "\n"))
+    assert "Refused by first" in turn.results[0]
+    assert "Refused by second" in turn.results[1]
+
+
+@only("codex", "copilot", "gemini")
+def test_a_hook_that_cannot_start_locks_nobody_out(host, install):
+    stage = install({event: [group()] for event in ("UserPromptSubmit", "PreToolUse", "Stop")})
+    stage.cue("PreToolUse", status=2)
+    host.prompt("Go.", Shell("touch guarded"))
+    assert not (host.project / "guarded").exists()
+
+    root = Path(stage.runs()[0]["env"]["CLAUDE_PLUGIN_ROOT"])
+    damages = {
+        "no-script": (root / "puppet.py").unlink,
+        "no-adapter": lambda: shutil.rmtree(root / "lib"),
+        "no-python": (root / "hooks/which_python.py").unlink,  # Without it no interpreter passes.
+        "no-bundle": lambda: shutil.rmtree(root),
+    }
+    for name, damage in damages.items():
+        damage()
+        assert len(host.prompt("Go on.", Shell(f"touch {name}")).requests) == 2
+        assert (host.project / name).exists()

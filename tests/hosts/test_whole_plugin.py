@@ -38,7 +38,7 @@ def test_the_agent_is_listed_the_tool_is_called_and_the_command_is_expanded(teah
 def test_the_prompt_hook_adds_context_and_the_guard_stops_a_write(teahouse):
     turn = teahouse.prompt("two cups", Write("ledger.txt", "Paid.\n"), Write("menu.txt", "Tea.\n"))
     assert turn.first.text.count("The guest said: TWO CUPS") == 1
-    assert "Only the owner writes in the ledger." in turn.results[0]
+    assert "Only the owner writes in the ledger" in turn.results[0]
     assert not (teahouse.project / "ledger.txt").exists()
     assert (teahouse.project / "menu.txt").read_text() == "Tea.\n"
 

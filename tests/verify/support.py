@@ -1,11 +1,18 @@
-"""Helpers for tests that must control which hosts can be found."""
+"""Helpers for the tests of verify, with and without hosts."""
 
+import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
+from skillpress.pipeline import press
 from skillpress.verify.hosts import DRIVERS
+from skillpress.verify.run import Options, Verification
+from tests.support import REPOSITORY, write_tree
+
+TEAHOUSE = REPOSITORY / "tests/hosts/plugin"
 
 
 def path_without_hosts(folder):
@@ -18,3 +25,61 @@ def path_without_hosts(folder):
             if tool.name not in DRIVERS and not os.path.lexists(folder / tool.name):
                 (folder / tool.name).symlink_to(tool)
     return os.pathsep.join([str(Path(sys.executable).parent), str(folder)])
+
+
+def teahouse(folder, changes=None):
+    """A copy of the sample plugin, with some files added or replaced."""
+    shutil.copytree(TEAHOUSE, folder / "source")
+    return write_tree(folder / "source", changes or {})
+
+
+def run_verify(*arguments):
+    command = ["skillpress", "verify", *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def failures_after(damage, harness, folder, source=TEAHOUSE):
+    """Build, let `damage` at the bundle's folder, verify, and give the failures by check."""
+    verification = Verification(press(source, None, [harness]), folder, Options(time_limit=120))
+    damage(verification.output / harness / "teahouse")
+    results = verification.run(["teahouse"], lambda _: None)
+    return {result.check: result for result in results if result.status == "fail"}
+
+
+def edit_json(path, change):
+    def damage(bundle):
+        value = json.loads((bundle / path).read_bytes())
+        change(value)
+        (bundle / path).write_text(json.dumps(value))
+
+    return damage
+
+
+def _edit_session_start(change):
+    def find(file):
+        (entries,) = (v for event, v in file["hooks"].items() if event.lower() == "sessionstart")
+        change(entries)
+
+    return edit_json("hooks/hooks.json", find)
+
+
+def _lose_the_interpreter(entries):
+    (handler,) = entries[0].get("hooks", entries[:1])
+    handler["bash" if "bash" in handler else "command"] = "no-such-python hooks/session_start.py"
+
+
+def answer_in_the_wrong_field(bundle):
+    script = bundle / "hooks/session_start.py"
+    script.write_text(script.read_text().replace("additionalContext", "context"))
+
+
+def lengthen_the_bootstrap(bundle):
+    with (bundle / "hooks/session_start.txt").open("a") as wrapper:
+        wrapper.write("More tea. " * 1000)
+
+
+exit_with_127 = _edit_session_start(_lose_the_interpreter)
+# The same line twice would run once in Claude Code.
+run_the_hook_twice = _edit_session_start(
+    lambda entries: entries.append(json.loads(json.dumps(entries[0]).replace("exit 0", "exit  0")))
+)

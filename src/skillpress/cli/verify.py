@@ -17,6 +17,11 @@ from skillpress.pipeline import Build, press
 from skillpress.problems import WrongCallError, suggest
 from skillpress.verify.results import CHECKS, Result, Sheet, Status
 
+# The rig is made of terminals, process groups and sockets that Windows does not have.
+if sys.platform != "win32":
+    from skillpress.verify.hosts import DRIVERS
+    from skillpress.verify.run import Options, Verification
+
 _COLOURS = {"pass": "green", "FAIL": "red", "not run": "yellow", "partly": "yellow"}
 
 
@@ -62,10 +67,9 @@ def command(
     """
     if sys.platform == "win32":
         raise click.UsageError("verify needs Linux or macOS. On Windows, run it in WSL.")
-    from skillpress.verify.run import Options, Verification
-
     started = time.monotonic()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     folder, failed = Path(tempfile.mkdtemp(prefix="skillpress-verify-")).resolve(), False
     try:
         with reporting(source, as_json):
@@ -122,13 +126,17 @@ def _tally(results: list[Result]) -> str:
 
 def _print_matrix(results: list[Result], versions: dict[str, str]) -> None:
     harnesses = list(dict.fromkeys(result.harness for result in results))
-    rows = [["host", *(versions.get(name) or "contract only" for name in harnesses)]]
+    rows = [["host", *(versions.get(name) or _no_version(name) for name in harnesses)]]
     for check in CHECKS:
         if made := [result for result in results if result.check == check]:
             cells = ({r.status for r in made if r.harness == name} for name in harnesses)
             rows.append([check, *map(_cell, cells)])
     print_table(["", *harnesses], rows)
     click.echo()
+
+
+def _no_version(harness: str) -> str:
+    return "not found" if harness in DRIVERS else "contract only"
 
 
 def _cell(statuses: set[Status]) -> str:
@@ -140,15 +148,16 @@ def _cell(statuses: set[Status]) -> str:
 
 
 def _print_reasons(results: list[Result]) -> None:
-    skipped: dict[tuple[str, str], list[str]] = {}
-    for result in results:
-        if result.status == "not run":
-            skipped.setdefault((result.harness, result.detail), []).append(result.check)
-    for (harness, reason), checks in skipped.items():
-        click.echo(f"not run in {harness} ({', '.join(dict.fromkeys(checks))}): {reason}")
-    for result in results:
-        if result.status == "fail":
-            label = click.style("FAIL", fg="red")
-            click.echo(f"{label} {result.harness}/{result.plugin} {result.check}: {result.detail}")
-            if result.request:
-                click.echo(f"  request: {result.request}")
+    """Each reason once for a harness, and failures last, where the eye lands."""
+    groups: dict[tuple[Status, str, str], list[Result]] = {}
+    for result in sorted(results, key=lambda result: result.status == "fail"):
+        if result.status != "pass":
+            groups.setdefault((result.status, result.harness, result.detail), []).append(result)
+    for (status, harness, detail), group in groups.items():
+        plugins = dict.fromkeys(result.plugin for result in group)
+        where = f"{harness}/{group[0].plugin}" if len(plugins) == 1 else harness
+        among = f" of {len(plugins)} plugins" if len(plugins) > 1 else ""
+        checks = ", ".join(check for check in CHECKS if any(r.check == check for r in group))
+        click.echo(f"{_cell({status})}: {where}: {checks}{among}: {detail}")
+        for request in dict.fromkeys(result.request for result in group if result.request):
+            click.echo(f"  request: {request}")

@@ -15,6 +15,7 @@ from skillpress.verify.results import MismatchError, NotRunError, some
 from skillpress.verify.rig.sandbox import Sandbox, last_words
 from skillpress.verify.rig.script import Json
 from skillpress.verify.texts import expect_one_bootstrap
+from skillpress_runtime.adapter.matching import matches
 
 
 class Habits(Struct, frozen=True):
@@ -89,6 +90,7 @@ def _run_hooks(
         return text.replace("${extensionPath}", "{root}").format(**names, id=uuid.UUID(int=1))
 
     entries = read_object(root / bundle.harness.hooks.path)["hooks"].get(facts.event, [])
+    entries = [entry for entry in entries if matches(entry.get("matcher", ""), "startup")]
     for handler in (handler for entry in entries for handler in entry.get("hooks", [entry])):
         if "/session_start.py" not in (line := handler.get(habits.command_key, "")):
             continue

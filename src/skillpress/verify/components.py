@@ -148,8 +148,7 @@ def check_servers(host: Host, bundle: Bundle, request: Request) -> str:
     else:
         raise MismatchError("the tools of every server", f"none from {some(broken)}", request)
     if waiting:
-        outside = some([server.name for server in waiting])
-        raise NotRunError(f"{outside} needs the network, a variable or a program that is not here")
+        raise NotRunError("a server needs the network, a variable or a program that is not here")
     return f"{len(names)} connected"
 
 

@@ -24,7 +24,7 @@ from skillpress.verify.rig.sandbox import TIME_LIMIT, Sandbox
 from skillpress.verify.session import Session, checks_for
 
 CONTRACTS = {"cursor": cursor.check_contract}
-NO_DRIVER = "contract check only: there is no CLI that verify can drive"
+NO_DRIVER = "it has no CLI that verify can drive, so this is a contract check only"
 HARMLESS = ("skills", "startup", "clear", "compaction")
 ABSENT = "the host was not found"
 

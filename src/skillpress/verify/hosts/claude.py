@@ -16,7 +16,7 @@ class Claude(Driver[JsonLines]):
     summary_request = "CRITICAL: Respond with TEXT ONLY"
 
     def _configure(self) -> None:
-        self._hook_runs: list[HookRun] = []
+        self._hook_runs: dict[str, HookRun] = {}
         self.sandbox.env |= {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": DUMMY_KEY,
@@ -34,11 +34,11 @@ class Claude(Driver[JsonLines]):
 
     def listed_skills(self, request: Request) -> set[str]:
         listing = request.text.partition("skills are available for use with the Skill tool")[2]
-        return set(re.findall(r"(?m)^- (.+?)(?:: |$)", listing))
+        return set(re.findall(r"(?m)^- (.+?)(?: \(\S+\))?(?:: |$)", listing))
 
     def hook_runs(self) -> list[HookRun]:
         """No adapter runs here, but the host reports each run."""
-        return self._hook_runs
+        return list(self._hook_runs.values())
 
     def _launch(self, resume: bool) -> JsonLines:
         flags = ["--print", "--verbose", "--include-hook-events", "--permission-prompt-tool=stdio"]
@@ -54,10 +54,12 @@ class Claude(Driver[JsonLines]):
         session.until("the end of the turn", partial(self._ends_turn, session))
 
     def _ends_turn(self, session: JsonLines, message: Json) -> bool:
-        if message.get("subtype") == "hook_response":
+        if message.get("subtype") == "hook_started":  # One in the background may never report.
+            self._hook_runs[message["hook_id"]] = HookRun(message["hook_event"], 0, "", "")
+        elif message.get("subtype") == "hook_response":
             status = message.get("exit_code", int(message["outcome"] != "success"))
             run = HookRun(message["hook_event"], status, message["stdout"], message["stderr"])
-            self._hook_runs.append(run)
+            self._hook_runs[message["hook_id"]] = run
         if message["type"] == "control_request":
             allow = {"behavior": "allow", "updatedInput": message["request"].get("input")}
             answer = {"subtype": "success", "request_id": message["request_id"], "response": allow}

@@ -33,7 +33,6 @@ class OpenCode(Driver[JsonRpc]):
         settings = {"provider": {"mock": provider}, "model": "mock/mock"}
         self.sandbox.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in SWITCHED_OFF}
         self.sandbox.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
-        self.sandbox.env["npm_config_offline"] = "true"
 
     def install(self, source: Path | str, *plugins: str, ref: str | None = None) -> None:
         marketplace = self._checkout(source, ref)

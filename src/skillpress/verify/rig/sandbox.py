@@ -94,6 +94,10 @@ class Sandbox:
             "TERM": "xterm-256color",
             "DO_NOT_TRACK": "1",
             "GIT_CONFIG_NOSYSTEM": "1",
+            # Or package managers would spend a minute on retries.
+            "npm_config_offline": "true",
+            "PIP_NO_INDEX": "1",
+            "UV_OFFLINE": "1",
         }
         self._sending = threading.Lock()
         self._control, theirs = socket.socketpair()

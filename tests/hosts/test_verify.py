@@ -1,0 +1,162 @@
+"""verify in the real hosts: what works passes, and each kind of fault is caught."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from skillpress.verify.hosts import DRIVERS
+from skillpress.verify.results import CHECKS
+from tests.support import REPOSITORY, write_tree
+from tests.verify import support
+from tests.verify.support import TEAHOUSE, edit_json, failures_after, run_verify, teahouse
+
+pytestmark = pytest.mark.hosts
+
+
+@pytest.fixture(autouse=True)
+def own_temporary_folder(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmp")))
+
+
+def results_of(source, harness, *options):
+    done = run_verify(source, f"--harness={harness}", "--timeout=120", "--json", *options)
+    report = json.loads(done.stdout)
+    assert report["network_isolated"]
+    assert done.returncode == (0 if report["ok"] else 1)
+    return report["results"]
+
+
+def hooks_file(**commands):
+    events = {e: [{"hooks": [{"type": "command", "command": c}]}] for e, c in commands.items()}
+    return json.dumps({"hooks": events})
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex", "copilot", "gemini"])
+def test_this_repository_passes(harness, node_modules):
+    results = results_of(REPOSITORY, harness, "--hosts", node_modules, "--require-hosts")
+    assert [result for result in results if result["status"] == "fail"] == []
+    passed = {r["check"] for r in results if (r["plugin"], r["status"]) == ("superpowers", "pass")}
+    assert passed >= {"skills", "startup", "clear", "compaction"}
+
+
+@pytest.mark.parametrize("harness", DRIVERS)
+def test_a_whole_plugin_passes_every_check(harness):
+    results = results_of(TEAHOUSE, harness)
+    assert [result for result in results if result["status"] != "pass"] == []
+    dropped = {"hooks"} if harness == "opencode" else set()
+    assert {result["check"] for result in results} == set(CHECKS) - dropped
+
+
+@pytest.mark.parametrize(
+    ("harness", "damage", "seen"),
+    [
+        ("claude", support.answer_in_the_wrong_field, "0 copies"),
+        ("codex", support.exit_with_127, "0 copies"),
+        ("claude", support.run_the_hook_twice, "2 copies"),
+        ("codex", support.run_the_hook_twice, "2 copies"),
+    ],
+)
+def test_the_host_shows_a_broken_bootstrap(harness, damage, seen, tmp_path):
+    failures = failures_after(damage, harness, tmp_path)
+    for moment in ("startup", "clear", "compaction"):
+        assert failures[moment].detail.endswith(seen)
+    assert "the first prompt" in Path(failures["startup"].request).read_text()
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex"])
+def test_a_bootstrap_that_the_host_cuts_is_caught(harness, tmp_path):
+    rules = "".join(f"Rule {number}: warm the pot.\n" for number in range(500))
+    changes = {
+        "skills/house-rules/SKILL.md": f"---\nname: house-rules\ndescription: Long\n---\n{rules}",
+        f"harnesses/{harness}.yaml": "bootstrap: {limit: 50000}\n",
+    }
+    failures = failures_after(lambda _: None, harness, tmp_path, teahouse(tmp_path, changes))
+    assert "bootstrap" not in failures
+    assert failures["startup"].detail.endswith("cut short")
+
+
+def test_a_hook_that_misses_compaction_fails_only_there(tmp_path):
+    source = teahouse(tmp_path, {"harnesses/claude.yaml": "bootstrap: {matcher: startup|clear}\n"})
+    assert list(failures_after(lambda _: None, "claude", tmp_path, source)) == ["compaction"]
+
+
+@pytest.mark.parametrize("harness", DRIVERS)
+def test_a_skill_and_a_server_that_the_host_drops_are_caught(harness, tmp_path):
+    def damage(bundle):
+        changes = {
+            "skills/brewing/SKILL.md": "\n\nOops\n---\nname: brewing\n---\n",
+            "kettle.py": "",
+        }
+        write_tree(bundle, changes)
+
+    source = teahouse(tmp_path, {"skillpress.yaml": "bootstrap: false\n"})
+    failures = failures_after(damage, harness, tmp_path, source)
+    assert list(failures) == ["skills", "servers"]
+    assert "brewing`" in failures["skills"].detail
+    assert "none from `kettle`" in failures["servers"].detail
+
+
+@pytest.mark.parametrize(
+    ("harness", "command", "agent"),
+    [
+        ("claude", "commands/order.md", "agents/taster.md"),
+        ("codex", "skills/order/SKILL.md", "skills/taster/SKILL.md"),
+        ("copilot", "commands/order.md", "agents/taster.md"),
+    ],
+)
+def test_a_lost_command_and_agent_and_a_failing_hook_are_caught(harness, command, agent, tmp_path):
+    def damage(bundle):
+        (bundle / command).unlink()
+        (bundle / agent).unlink()
+
+    changes = {"skillpress.yaml": "bootstrap: false\n", "hooks/hooks.json": hooks_file(Stop="nope")}
+    failures = failures_after(damage, harness, tmp_path, teahouse(tmp_path, changes))
+    assert list(failures) == ["agents", "hooks", "commands"]
+    assert "`taster`" in failures["agents"].detail
+    assert "not found" in failures["hooks"].detail
+    assert "`order`" in failures["commands"].detail
+
+
+def test_a_guard_that_never_fires_is_caught(tmp_path):
+    damage = edit_json("hooks/hooks.json", lambda file: file["hooks"].pop("PreToolUse"))
+    assert "none on `PreToolUse`" in failures_after(damage, "codex", tmp_path)["hooks"].detail
+
+
+def test_a_user_only_skill_that_the_model_can_see_is_caught(tmp_path):
+    def damage(bundle):
+        (bundle / "skills/closing-up/agents/openai.yaml").unlink()
+
+    assert "`teahouse:closing-up`" in failures_after(damage, "codex", tmp_path)["skills"].detail
+
+
+def test_what_cannot_work_offline_is_not_run(tmp_path):
+    changes = {
+        ".mcp.json": '{"mcpServers": {"shop": {"command": "no-such-runner", "args": ["shop"]}}}',
+        "commands/order.md": "---\ndescription: Order\n---\nIn stock: !`ls no-such-shelf`\n",
+    }
+    results = results_of(teahouse(tmp_path, changes), "claude")
+    others = {r["check"]: r["status"] for r in results if r["status"] != "pass"}
+    assert others == {"servers": "not run", "commands": "not run"}
+
+
+def test_no_exec_runs_nothing_of_the_plugins(tmp_path):
+    marks = tmp_path / "marks"
+    marks.mkdir()
+    server = {"command": "touch", "args": [f"{marks}/server"]}
+    inline = f"allowed-tools: Bash\ndisable-model-invocation: true\n---\nNow: !`touch {marks}/"
+    changes = {
+        "hooks/hooks.json": hooks_file(SessionStart=f"touch {marks}/hook"),
+        ".mcp.json": json.dumps({"mcpServers": {"kettle": server}}),
+        "skills/closing-up/SKILL.md": f"---\ndescription: Close\n{inline}skill`\n",
+        "commands/order.md": f"---\ndescription: Order\n{inline}command`\n",
+    }
+    source = teahouse(tmp_path, changes)
+
+    results = results_of(source, "claude", "--no-exec")
+    assert list(marks.iterdir()) == []
+    others = {r["check"]: r["status"] for r in results if r["status"] != "pass"}
+    assert others == dict.fromkeys(["commands", "agents", "hooks", "servers"], "not run")
+
+    results_of(source, "claude")
+    assert {mark.name for mark in marks.iterdir()} == {"hook", "server", "skill", "command"}

@@ -58,7 +58,6 @@ servers:
     CLAUDE_PLUGIN_DATA: ${CLAUDE_PLUGIN_DATA}
     CLAUDE_PROJECT_DIR: ${CLAUDE_PROJECT_DIR}
     user_config: ${user_config}
-  keys: [oauth, headersHelper, timeout, alwaysLoad, description]
 
 tools:
   skill: Skill

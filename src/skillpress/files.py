@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 from msgspec import Struct
@@ -30,7 +31,7 @@ Plan = dict[str, File]
 
 
 def text_file(text: str, executable: bool = False) -> File:
-    content = text.encode()
+    content = text.encode(errors="surrogateescape")  # In an ASCII locale, from a file's name.
     return File(content, len(content), executable)
 
 
@@ -57,6 +58,11 @@ def decode_text(content: bytes) -> str:
 def join(folder: str, path: str) -> str:
     """Join two relative paths, of which the empty one is the root."""
     return f"{folder}/{path}" if folder and path else folder or path
+
+
+def folders_above(path: str) -> list[str]:
+    """`a/b/c` lies in `a` and `a/b`."""
+    return list(accumulate(path.split("/")[:-1], join))
 
 
 def relative_to(folder: str, path: str) -> str | None:

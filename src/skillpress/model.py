@@ -55,6 +55,9 @@ class Hook(Struct, frozen=True):
 class Server(Struct, frozen=True):
     name: str
     settings: dict[str, Any]
+    """In Claude Code's terms, beside any keys that only its own host knows."""
+    manifest: str
+    """The path of that host's manifest."""
     place: Place
 
 
@@ -110,5 +113,3 @@ class Project(Struct, frozen=True, kw_only=True):
     """Those that are being built."""
     left_out: dict[str, str]
     """Files and folders of the source that no bundle holds, each with the reason."""
-    folders_read: frozenset[str]
-    """The folders of the source that were searched."""

@@ -28,6 +28,7 @@ def many_files(version):
 
 def test_the_same_source_gives_the_same_bytes(source, tmp_path):
     source.write({"skills/using-superpowers/SKILL.md": skill("using-superpowers", "İı 技\n")})
+    source.write({"skills/技能/SKILL.md": skill("cjk"), "skills/one/说明.md": ""})
     other = shutil.copytree(source.root, tmp_path / "else where (2)")
     source.build()
     strange = os.environ | {
@@ -36,6 +37,7 @@ def test_the_same_source_gives_the_same_bytes(source, tmp_path):
         "TZ": "Asia/Tokyo",
         "PYTHONHASHSEED": "7",
     }
+    strange["PYTHONCOERCECLOCALE"] = "0"
     subprocess.run(BUILD, cwd=other, env=strange, umask=0o077, check=True, capture_output=True)
     assert read_tree(other / "dist") == read_tree(source.dist)
 

@@ -97,6 +97,7 @@ def test_a_marketplace(empty):
         "claude": "native"
     }
     assert codes(report) == ["remote-plugin"]
+    assert "skills/two" in report["left_out"]
 
 
 def test_a_cursor_plugin(empty):
@@ -130,12 +131,39 @@ def test_a_codex_plugin(empty):
     assert "hooks/hooks.json" not in empty.files("claude")
 
 
+def test_a_codex_servers_own_keys(empty):
+    web = {"url": "https://mcp.example/", "bearer_token_env_var": "TOKEN", "tool_timeout_sec": 5}
+    table = {"web": web, "limited": {"command": "serve", "disabled_tools": ["delete"]}}
+    files = {".codex-plugin/plugin.json": manifest(), ".mcp.json": json.dumps(table)}
+    empty.write(files).build()
+    assert empty.json("codex", ".mcp.json")["mcpServers"] == table
+    assert empty.json("claude", ".mcp.json")["mcpServers"] == {
+        "web": {"type": "http", "url": web["url"], "headers": {"Authorization": "Bearer ${TOKEN}"}}
+    }
+
+
+def test_a_placeholder_server_is_dropped_and_a_name_with_a_space_is_mended(source):
+    table = {"later": {"type": "http", "url": ""}, "my calendar": {"command": "serve"}}
+    report = source.write({".mcp.json": json.dumps(table)}).build()
+    assert set(fates(report, "server", "later").values()) == {"dropped"}
+    assert list(source.json("codex", ".mcp.json")["mcpServers"]) == ["my_calendar"]
+
+
+def test_a_manifest_that_lists_skills_in_categories_gets_no_others(empty):
+    files = {f"skills/{path}/SKILL.md": skill(path[-1]) for path in ("a", "good/b", "drafts/c")}
+    files[".claude-plugin/plugin.json"] = manifest(skills=["./skills/good/b"])
+    report = empty.write(files).build()
+    assert {path.split("/")[1] for path in empty.files("codex") if "SKILL" in path} == {"a", "b"}
+    assert report["left_out"]["skills/drafts/c"] == "no plugin lists this skill"
+
+
 def test_include_brings_files_from_elsewhere(source):
     config = "root: p\nskills: [one]\ninclude: {lib: [src/tool, 'src/*.py'], .: [docs/a.md]}\n"
     files = dict.fromkeys(["p/x", "src/tool/a.py", "src/b.py", "src/c.txt", "docs/a.md"], "")
-    source.write({"skillpress.yaml": CONFIG + config, **files}).build()
+    report = source.write({"skillpress.yaml": CONFIG + config, **files}).build()
     assert {"x", "lib/tool/a.py", "lib/b.py", "a.md"} < source.files("claude")
     assert not any("c.txt" in path for path in source.files("claude"))
+    assert report["left_out"]["src/c.txt"] == "it is in no plugin"
 
 
 def test_a_python_server_gets_the_launcher_and_its_dependencies(source, tmp_path):

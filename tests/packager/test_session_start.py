@@ -220,13 +220,13 @@ def test_copilot_gets_the_text_back_once_after_each_compaction(dist, tmp_path):
     copilot = Installed(dist, "copilot", tmp_path)
 
     def injects(event, session="a"):
-        stdin = json.dumps({"sessionId": session, "cwd": "/"}).encode()
+        stdin = json.dumps({"sessionId": session, "transformedPrompt": "Hi"}).encode()
         return b"LIVE" in copilot.run(copilot.command(event=event), stdin)
 
-    assert [injects("sessionstart"), injects("userpromptsubmitted")] == [True, False]
-    for restorer in ("userpromptsubmitted", "posttooluse", "sessionstart"):
+    assert [injects("sessionstart"), injects("userprompttransformed")] == [True, False]
+    for restorer in ("userprompttransformed", "posttooluse", "sessionstart"):
         assert not injects("precompact")
-        assert not injects("userpromptsubmitted", session="another")
+        assert not injects("userprompttransformed", session="another")
         assert [injects(restorer), injects("posttooluse")] == [True, False]
 
 

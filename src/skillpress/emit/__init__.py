@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skillpress.emit.diff import Diff, compare
-from skillpress.emit.record import Owned, encode_record, read_record
-from skillpress.emit.write import Progress, apply
-from skillpress.files import RECORD_FILE
+from skillpress.emit.record import Owned, combine, read_record, update_record
+from skillpress.emit.write import Progress, apply, discard_aside
+from skillpress.files import folders_above
 from skillpress.pipeline import Build
-from skillpress.problems import BadInputError, Place, Problems, refuse
-from skillpress_runtime.core.files import write_atomically
+from skillpress.problems import Place, Problems, refuse
 
 
 def check_output(source: Path, output: Path) -> None:
@@ -20,12 +19,8 @@ def check_output(source: Path, output: Path) -> None:
     source, output = source.resolve(), output.resolve()
     inputs = ("skills", "commands", "agents", "hooks", "harnesses", "templates", ".git")
     if source.is_relative_to(output) or any(output.is_relative_to(source / i) for i in inputs):
-        raise _overlap(output)
-
-
-def _overlap(output: Path) -> BadInputError:
-    cause = "Building here would overwrite the source."
-    return refuse("output-overlap", Place(str(output)), cause, "Choose another folder with -o.")
+        cause = "Building here would overwrite the source."
+        raise refuse("output-overlap", Place(str(output)), cause, "Choose another folder with -o.")
 
 
 def stale(build: Build, output: Path, keep_others: bool = False) -> Diff:
@@ -36,65 +31,44 @@ def stale(build: Build, output: Path, keep_others: bool = False) -> Diff:
 
 def emit(build: Build, output: Path, keep_others: bool = False, progress: Progress = iter) -> Diff:
     """With `keep_others`, the files of harnesses that are not in this build stay."""
+    check_output(build.project.source, output)
     with _reporting(output), locked(output):
+        discard_aside(_prefix(output))
         earlier = read_record(output)
         diff, obstacles = _survey(build, output, earlier, keep_others)
-        ours = {path for paths in earlier.values() for path in paths}
-        _refuse_foreign(output, diff, obstacles, ours)
-        now = (earlier if keep_others else {}) | {
-            h: sorted(plan) for h, plan in build.plans.items()
-        }
-        if diff.missing or diff.changed or diff.surplus:
-            _write(build, output, diff, earlier, now, progress)
-        elif now != earlier:
-            write_atomically(output / RECORD_FILE, encode_record(now))
+        _refuse_foreign(output, diff, obstacles, earlier)
+        planned = {harness: sorted(plan) for harness, plan in build.plans.items()}
+        now = earlier | planned if keep_others else planned
+        # New files are claimed first. If we are killed, the next build knows them for its own.
+        claimed = combine(earlier, now) if diff.missing else earlier
+        update_record(output, earlier, claimed)
+        try:
+            apply(_prefix(output), build.plan, diff, progress)
+        except BaseException:
+            update_record(output, claimed, earlier)
+            raise
+        update_record(output, claimed, now)
         return diff
 
 
 def _survey(
     build: Build, output: Path, earlier: Owned, keep_others: bool
 ) -> tuple[Diff, list[str]]:
-    check_output(build.project.source, output)
     rebuilt = [name for name in earlier if name in build.plans or not keep_others]
-    return compare(_prefix(output), build.plan, {path for h in rebuilt for path in earlier[h]})
+    return compare(_prefix(output), build.plan, set().union(*(earlier[name] for name in rebuilt)))
 
 
-def _refuse_foreign(output: Path, diff: Diff, obstacles: list[str], ours: set[str]) -> None:
+def _refuse_foreign(output: Path, diff: Diff, obstacles: list[str], earlier: Owned) -> None:
+    foreign = set(diff.changed).difference(*earlier.values()).union(obstacles)
+    # The surplus makes room where a folder becomes a file, or a name changes only its case.
+    freed = {path.lower() for old in diff.surplus for path in (old, *folders_above(old))}
     problems = Problems()
-    # Where a folder of ours becomes a file, or the reverse, the surplus makes the room.
-    cleared = {path[:end] for path in diff.surplus for end in _folder_ends(path)} | set(
-        diff.surplus
-    )
-    for path in [*obstacles, *(path for path in diff.changed if path not in ours)]:
-        if path not in cleared and path.lower() not in map(str.lower, diff.surplus):
+    for path in foreign:
+        if path.lower() not in freed:
             cause = "This is in the way, and skillpress did not write it."
             fix = "Move it away, or choose another folder with -o."
             problems.error("foreign-file", Place(str(output / path)), cause, fix)
     problems.stop_on_errors()
-
-
-def _folder_ends(path: str) -> list[int]:
-    return [index for index, letter in enumerate(path) if letter == "/"]
-
-
-def _write(
-    build: Build, output: Path, diff: Diff, earlier: Owned, now: Owned, progress: Progress
-) -> None:
-    record = output / RECORD_FILE
-    # Claim the new files first. If we are killed, the next build knows them for its own.
-    claimed = now | {h: list({*paths, *now.get(h, ())}) for h, paths in earlier.items()}
-    if diff.missing:
-        write_atomically(record, encode_record(claimed))
-    try:
-        apply(_prefix(output), build.plan, diff, progress)
-    except BaseException:
-        if earlier:
-            write_atomically(record, encode_record(earlier))
-        else:
-            record.unlink(missing_ok=True)
-        raise
-    if earlier and now != earlier:
-        write_atomically(record, encode_record(now))
 
 
 def _prefix(output: Path) -> str:
@@ -125,6 +99,5 @@ def _reporting(output: Path) -> Iterator[None]:
     except OSError as error:
         place = Place(str(error.filename or output))
         cause = f"The output could not be updated: {error.strerror or error}."
-        raise refuse(
-            "unwritable", place, cause, "It is as it was. Mend that, and build again."
-        ) from None
+        fix = "It is as it was. Mend that, and build again."
+        raise refuse("unwritable", place, cause, fix) from None

@@ -10,7 +10,7 @@ from skillpress.emit.diff import Diff, parent
 from skillpress.emit.workers import share
 from skillpress.files import File, Plan
 
-ASIDE = ".skillpress-undo"
+_ASIDE = ".skillpress-undo"
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 Progress = Callable[[list[str]], Iterable[str]]
@@ -20,8 +20,9 @@ Progress = Callable[[list[str]], Iterable[str]]
 def apply(prefix: str, plan: Plan, diff: Diff, progress: Progress) -> None:
     """Old files are set aside until every new one is written, and come back after a failure."""
     old, new = [*diff.surplus, *diff.changed], [*diff.missing, *diff.changed]
-    aside = os.path.join(prefix, ASIDE, "")
-    shutil.rmtree(aside, ignore_errors=True)
+    if not old and not new:
+        return
+    aside = os.path.join(prefix, _ASIDE, "")
     moved: list[str] = []
     written: list[str] = []
     try:
@@ -44,7 +45,11 @@ def apply(prefix: str, plan: Plan, diff: Diff, progress: Progress) -> None:
             os.replace(f"{aside}{number}", prefix + path)
         raise
     finally:
-        shutil.rmtree(aside, ignore_errors=True)
+        discard_aside(prefix)
+
+
+def discard_aside(prefix: str) -> None:
+    shutil.rmtree(prefix + _ASIDE, ignore_errors=True)
 
 
 def _is_folder(path: str) -> bool:

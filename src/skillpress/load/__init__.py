@@ -43,9 +43,17 @@ def load(source: Path, output: Path | None, only: Collection[str], problems: Pro
         config=overview.config,
         plugins=plugins,
         harnesses={name: harness for name, harness in known.items() if name in in_use},
-        left_out={path: reason for path, reason in sorted(tree.left_out.items()) if reason},
-        folders_read=frozenset(tree.folders_read),
+        left_out=_left_out(tree, finder, plugins),
     )
+
+
+def _left_out(tree: Tree, finder: SkillFinder, plugins: list[Plugin]) -> dict[str, str]:
+    shipped = {skill.origin for plugin in plugins for skill in plugin.skills}
+    unchosen = [skill.origin for skill in finder.all_found() if skill.origin not in shipped]
+    reasons = dict.fromkeys(tree.never_searched(), "it is in no plugin") | tree.left_out
+    reasons |= dict.fromkeys(unchosen, "no plugin lists this skill")
+    shipped |= {origin for plugin in plugins for origin in plugin.origins.values()}
+    return {path: why for path, why in sorted(reasons.items()) if why and path not in shipped}
 
 
 def _harnesses_of(

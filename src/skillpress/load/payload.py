@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 
-from skillpress.files import Plan, is_bundle_path, join, relative_to
+from skillpress.files import Plan, folders_above, is_bundle_path, join, relative_to
 from skillpress.load.layout import Layout
 from skillpress.load.outline import Outline
 from skillpress.load.screens import excluding, plugin_files_only
@@ -73,7 +73,9 @@ class Payload:
     def _add_referred_files(self) -> None:
         """A bundle stands alone, so a file that a skill points at comes along."""
         for path in sorted(self.layout.referred_to - self._taken):
-            folders = [path[: match.start()] for match in re.finditer("/", path)]
+            with self.tree.problems.collecting():
+                self.tree.check_outside_output(path)
+            folders = folders_above(path)
             if (
                 self.tree.is_file(path)
                 and self.layout.destination(path) not in self.files

@@ -53,6 +53,7 @@ def load_plugin(tree: Tree, finder: SkillFinder, outline: Outline, harnesses: li
     return Plugin(
         name=outline.name,
         place=outline.place,
+        root=outline.root,
         version=settings.version or DEFAULT_VERSION,
         description=settings.description or f"The {outline.name} plugin",
         author=as_author(settings.author, outline.name),

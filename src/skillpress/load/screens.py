@@ -17,6 +17,9 @@ _AT_THE_ROOT = {
         "the repository's own settings",
     ),
     **dict.fromkeys(
+        (".skillpress-install.json", ".skillpress-schema.json"), "skillpress keeps it for itself"
+    ),
+    **dict.fromkeys(
         ("gemini-extension.json", "marketplace.json", "plugin.json"), "a harness's manifest"
     ),
 }

@@ -7,6 +7,7 @@ from msgspec import Struct
 from skillpress.document import Document, parse_document
 from skillpress.files import join, relative_to
 from skillpress.load.json_file import as_list
+from skillpress.load.manifests import CLAUDE
 from skillpress.load.outline import Outline
 from skillpress.load.screens import excluding, plugin_files_only
 from skillpress.load.tree import Tree
@@ -35,39 +36,44 @@ class SkillFinder:
 
     def for_plugin(self, outline: Outline) -> tuple[list[Skill], list[Shelf]]:
         """The plugin's skills, and the shelves that they were chosen from."""
-        wishes = outline.settings.skills
-        if wishes is None:
-            shelves = self._own_shelves(outline)
-            skills = [skill for shelf in shelves for skill in shelf.skills]
-            if outline.entry and "skills" in outline.entry:
-                shelves.append(self._shelf(join(outline.root or "", "skills"), outline))
-        else:
-            skills, shelves = self._choose(wishes, outline)
+        skills, shelves = self._own(outline)
+        if outline.settings.skills is not None:
+            skills, shelves = self._choose(outline.settings.skills, outline, shelves)
         return self._distinct(skills), shelves
 
-    def _own_shelves(self, outline: Outline) -> list[Shelf]:
-        """An entry that lists its skills gets only those; a manifest's list adds to skills/."""
-        root = outline.root or ""
-        folders = [] if outline.entry and "skills" in outline.entry else [join(root, "skills")]
-        for paths, place in outline.declared("skills"):
-            for path in as_list(paths):
-                with self.tree.problems.collecting():
-                    folders.append(self.tree.locate(root, str(path), place))
-        folders = [folder.removesuffix("SKILL.md").removesuffix("/") for folder in folders]
-        shelves = [self._shelf(folder, outline) for folder in dict.fromkeys(folders)]
-        if any(shelf.skills for shelf in shelves):
-            return shelves
-        if not outline.manifests and outline.root is None:
-            return [self._shelf(folder, outline) for folder in ("", *_HOST_FOLDERS)]
-        is_a_skill = self.tree.is_file(join(root, "SKILL.md"))
-        return [self._shelf(root, outline)] if is_a_skill else shelves
+    def all_found(self) -> list[Skill]:
+        return [skill for shelf in self._shelves.values() for skill in shelf.skills]
 
-    def _choose(self, wishes: list[str], outline: Outline) -> tuple[list[Skill], list[Shelf]]:
+    def _own(self, outline: Outline) -> tuple[list[Skill], list[Shelf]]:
+        """The skills that the plugin has if skillpress.yaml does not choose."""
+        root = outline.root or ""
+        usual = self._shelf(join(root, "skills"), outline)
+        if declared := outline.declared("skills"):
+            shelves = []
+            for path, place in ((p, place) for paths, place in declared for p in as_list(paths)):
+                with self.tree.problems.collecting():
+                    folder = self.tree.locate(root, str(path).removesuffix("SKILL.md"), place)
+                    shelves.append(self._shelf(folder, outline))
+            skills = [skill for shelf in shelves for skill in shelf.skills]
+            # Claude Code adds a manifest's list to skills/*/. An entry's list stands alone.
+            if outline.kind == CLAUDE and "skills" not in (outline.entry or ()):
+                skills += [s for s in usual.skills if s.origin == join(usual.folder, s.folder)]
+            return skills, [usual, *shelves]
+        shelves = [usual]
+        names_paths = any("/" in wish for wish in outline.settings.skills or ())
+        if not usual.skills and outline.root is None and not names_paths:
+            shelves = [self._shelf(folder, outline) for folder in ("", *_HOST_FOLDERS)]
+        elif not usual.skills and self.tree.is_file(join(root, "SKILL.md")):
+            shelves = [self._shelf(root, outline)]
+        return [skill for shelf in shelves for skill in shelf.skills], shelves
+
+    def _choose(
+        self, wishes: list[str], outline: Outline, shelves: list[Shelf]
+    ) -> tuple[list[Skill], list[Shelf]]:
         """Paths and names add skills, in order, and `!name` takes them away again."""
         place = outline.place_of("skills")
-        shelves = []
-        if any("/" not in wish for wish in wishes) or not wishes:
-            shelves = [*self._own_shelves(outline), self._shelf("skills", outline)]
+        if any("/" not in wish for wish in wishes):
+            shelves = [*shelves, self._shelf("skills", outline)]
         on_offer = [skill for shelf in shelves for skill in shelf.skills]
         chosen = list(on_offer) if wishes and wishes[0].startswith("!") else []
         for wish in wishes:

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from skillpress.files import RECORD_FILE, File, decode_text, join
+from skillpress.files import RECORD_FILE, File, decode_text, folders_above, join, relative_to
 from skillpress.load.ignored import ignored_by_git
 from skillpress.load.secrets import has_secret_name, holds_private_key
 from skillpress.problems import BadInputError, Place, Problems, refuse
@@ -54,13 +54,13 @@ class Tree:
         self.root = source.resolve()
         self.problems = problems
         self.left_out: dict[str, str] = {}
-        self.folders_read: set[str] = set()
         output = output and output.resolve()
         is_inside = output and output != self.root and output.is_relative_to(self.root)
         self._output = output.relative_to(self.root).as_posix() if output and is_inside else None
         self._ignored = ignored_by_git(self.root, self._output)
         self._prefix = os.path.join(self.root, "")
         self._files: dict[str, File | None] = {}
+        self._searched: set[str] = set()
         self._link_targets: dict[str, str] = {}
         self._entries_left = MAX_ENTRIES
         self._memory_left = _MEMORY_BYTES
@@ -75,8 +75,7 @@ class Tree:
         return os.path.lexists(self._prefix + path)
 
     def is_ignored(self, path: str) -> bool:
-        folder = posixpath.dirname(path)
-        return path in self._ignored or (bool(folder) and self.is_ignored(folder))
+        return not self._ignored.isdisjoint([path, *folders_above(path)])
 
     def locate(self, folder: str, written: str, place: Place) -> str:
         """The source path that a setting means by `written`, which starts from `folder`."""
@@ -92,13 +91,27 @@ class Tree:
         """The file `start`, or the files below the folder `start`, sorted."""
         found: list[str] = []
         if self.exists(start):
+            self._searched.add(start)
             with self.problems.collecting():
                 real = self._follow(start)
+                self.check_outside_output(real)
                 if self.is_folder(real):
                     self._walk(start, real, (real,), screen, found)
                 elif self.is_file(real):
                     found.append(start)
         return sorted(found)
+
+    def never_searched(self) -> list[str]:
+        """The outermost files and folders that no call of `paths` covered."""
+        on_the_way = {folder for start in self._searched for folder in folders_above(start)}
+        return [
+            path
+            for folder in on_the_way | {""}
+            if self._searched.isdisjoint([folder, *folders_above(folder), ""])
+            for name in os.listdir(self._prefix + folder)
+            if (path := join(folder, name)) not in self._searched and path not in on_the_way
+            if path not in (".git", self._output)
+        ]
 
     def _walk(
         self, folder: str, real: str, trail: tuple[str, ...], screen: Screen, found: list[str]
@@ -107,7 +120,6 @@ class Tree:
         if folder and any(entry.name == RECORD_FILE for entry in entries):
             self.left_out[folder] = "the output of a build"
             return
-        self.folders_read.add(real)
         for entry in entries:
             path, target = join(folder, entry.name), join(real, entry.name)
             is_link = entry.is_symlink()
@@ -146,7 +158,18 @@ class Tree:
             return "left by a tool"
         if real in self._ignored:
             return "git ignores it"
-        return "the output of a build" if real == self._output else None
+        if real != self._output:
+            return None
+        names = os.listdir(self._prefix + real)
+        if RECORD_FILE not in names and any(not name.startswith(".") for name in names):
+            cause = "The output goes here, so the files that are here already do not ship."
+            self.problems.warning("output-overlap", Place(real), cause, "If they should, use -o.")
+        return "the output of a build"
+
+    def check_outside_output(self, path: str) -> None:
+        if self._output is not None and relative_to(self._output, path) is not None:
+            cause = "The plugin needs this, and it lies in the output folder."
+            raise refuse("output-overlap", Place(path), cause, "Choose another output with -o.")
 
     def _follow(self, path: str, trail: Collection[str] = ()) -> str:
         """Where `path` really is. `trail` holds the real folders that led to it."""

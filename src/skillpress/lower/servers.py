@@ -8,12 +8,14 @@ from skillpress.bundle import Bundle
 from skillpress.files import json_file, map_texts
 from skillpress.harness import ServerFacts
 from skillpress.lower.launcher import PYTHON_NAMES, ship_launcher
+from skillpress.lower.skills import UNENFORCED
 from skillpress.model import PLUGIN_ROOT, Server
 
 Settings = dict[str, Any]
 _REFERENCE = re.compile(r"\$\{([\w.]+)(?::-([^}]*))?\}")
 _CLAUDE_ONLY = re.compile(r"CLAUDE_(PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)|user_config\..*")
 _COMMON_KEYS = ("type", "command", "args", "env", "cwd", "url", "headers")
+_RESTRICTIONS = {"enabled_tools", "disabled_tools", "includeTools", "excludeTools", "tools"}
 _AGENT_PLUGINS_SCHEMA = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json"
 
 
@@ -27,8 +29,11 @@ def lower_servers(bundle: Bundle) -> None:
         try:
             if facts is None:
                 raise UnsupportedError("plugins have no MCP servers here")
-            table[server.name], changes = _translate(bundle, facts, server)
-            bundle.keep("server", server.name, server.place, changes)
+            name = server.name
+            if server.manifest != bundle.harness.manifest.path:
+                name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)  # As Claude Code does.
+            table[name], changes = _translate(bundle, facts, server)
+            bundle.keep("server", server.name, server.place, changes, called=name)
         except UnsupportedError as reason:
             bundle.drop("server", server.name, server.place, str(reason))
     if facts and table:
@@ -39,11 +44,17 @@ def lower_servers(bundle: Bundle) -> None:
 
 
 def _translate(bundle: Bundle, facts: ServerFacts, server: Server) -> tuple[Settings, list[str]]:
+    if not (server.settings.get("command") or server.settings.get("url")):
+        raise UnsupportedError("its `command` or `url` is left empty")
     settings = _through_launcher(bundle, server.settings)
     if "url" in settings:
         kind = settings.get("type", "http")
         settings = settings | {"type": "http" if kind == "streamable-http" else kind}
-    lost = [key for key in settings if key not in (*_COMMON_KEYS, *facts.keys)]
+    is_native = server.manifest == bundle.harness.manifest.path
+    own = [key for key in settings if key not in _COMMON_KEYS]
+    lost = [] if is_native else own
+    if not _RESTRICTIONS.isdisjoint(lost) and not bundle.plugin.ships_unenforced:
+        raise UnsupportedError(f"its limit on tools cannot be enforced; {UNENFORCED}")
     changes = [f"`{key}` does not carry over" for key in lost]
     if facts.starts_in == "plugin" and "command" in settings and "cwd" not in settings:
         changes.append("it starts in the plugin's folder, not the project's")
@@ -60,7 +71,8 @@ def _translate(bundle: Bundle, facts: ServerFacts, server: Server) -> tuple[Sett
 
     kept = {key: value for key, value in settings.items() if key not in lost}
     renamed = map_texts(kept, lambda text: _REFERENCE.sub(rename, text))
-    return _DIALECTS[facts.dialect](renamed, PLUGIN_ROOT in str(kept), changes), changes
+    translated = _DIALECTS[facts.dialect](renamed, PLUGIN_ROOT in str(kept), changes)
+    return translated | {key: renamed[key] for key in own if is_native}, changes
 
 
 def _through_launcher(bundle: Bundle, settings: Settings) -> Settings:

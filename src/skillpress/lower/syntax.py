@@ -1,6 +1,7 @@
 """Claude Code's syntax inside prompts. Where a host lacks a piece of it, the model is told how."""
 
 import re
+from functools import lru_cache
 
 from skillpress.document import Document
 
@@ -22,18 +23,19 @@ _INSTRUCTIONS = {
 
 
 def features_of(document: Document, is_command: bool = False) -> list[str]:
-    body = document.body
-    found = ["shell"] if ("!`" in body or "```!" in body) and SHELL.search(body) else []
-    if "$" not in body:
-        return found
+    takes_arguments = is_command or "argument-hint" in document.fields
+    found = _features_in(document.body, takes_arguments)
+    return [*found, "names"] if "arguments" in document.fields and "$" in document.body else found
+
+
+@lru_cache(maxsize=1 << 14)  # Every harness asks about the same bodies.
+def _features_in(body: str, takes_arguments: bool) -> list[str]:
+    found = ["shell"] if ("!`" in body or "`!" in body) and SHELL.search(body) else []
     if ARGUMENTS.search(body):
         found.append("arguments")
     # In a skill that takes no arguments, `$1` is part of a shell example.
-    takes_arguments = is_command or "argument-hint" in document.fields
     if ("$ARGUMENTS[" in body or takes_arguments) and POSITION.search(body):
         found.append("positions")
-    if "arguments" in document.fields:
-        found.append("names")
     return [*found, *dict.fromkeys(_VARIABLE.findall(body))]
 
 

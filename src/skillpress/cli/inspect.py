@@ -14,7 +14,6 @@ from skillpress.cli import options
 from skillpress.cli.output import counted, print_json, print_table, reporting
 from skillpress.cli.summary import MAX_PLUGINS_LISTED, build_json
 from skillpress.costs import Cost, costs_of
-from skillpress.origins import left_out
 from skillpress.pipeline import Build, press
 from skillpress.problems import Place, WrongCallError, suggest
 
@@ -55,7 +54,7 @@ def command(
             _heading(f"What {name} always costs in context")
             _print_costs(bundles)
     if full or not wanted:
-        _print_left_out(left_out(build.project), full)
+        _print_left_out(build.project.left_out, full)
     if is_large:
         click.echo("\nFor each component and cost, add --plugin NAME or --full.")
 
@@ -77,7 +76,7 @@ def _as_json(build: Build, plugins: Plugins, source: Path) -> dict[str, object]:
     for bundle, entry in zip(bundles, report["bundles"], strict=True):
         costs = costs_of(bundle)
         entry["context"] = {"characters": _total(costs), "parts": to_builtins(costs)}
-    return {"ok": True, **report, "left_out": left_out(build.project)}
+    return {"ok": True, **report}
 
 
 def _print_components(bundles: list[Bundle]) -> None:

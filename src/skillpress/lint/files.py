@@ -26,7 +26,7 @@ _PATH_START = re.compile(
     r"(?<![^\s`*\"'(@])(?:\./)?(references?|scripts|assets|examples|templates|resources|\.\.)\Z"
 )
 _NOT_A_FILE = re.compile(r"^[a-z][\w+.-]*:|^[/~]|^www\.|[{}<>$*|\[\]\"'`\\…]|\.\.\.|path/to/", re.I)
-_EXTENSION = re.compile(r"\w\.[A-Za-z]\w*$")
+_EXTENSION = re.compile(r"[^/]\.[A-Za-z]\w*$")
 _ORDER_TO_READ = re.compile(r"\b(?:see|read|load|consult|refer to)\W*$", re.IGNORECASE)
 _HYPOTHETICAL = re.compile(
     r"\b(?:example|e\.g|such as|if|optional|add|creat\w+|writ\w+|sav\w+|generat\w+)\b|[→>]",

@@ -36,7 +36,8 @@ def _check_qualified(page: Page, plugins: dict[str, Contents], problems: Problem
         if not start or start[2] not in plugins or found[1] in plugins[start[2]].names:
             continue
         # `docker:latest` is an image, even beside a plugin called docker.
-        if start[1] or _CALLS.search("".join(page.line_around(found.start()))):
+        before, after = page.line_around(found.start())
+        if start[1] or _CALLS.search(before.rpartition(". ")[2] + after.partition(". ")[0]):
             problems.warning(
                 "missing-skill",
                 page.place(found),

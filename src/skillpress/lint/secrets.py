@@ -6,8 +6,8 @@ A finding never repeats the secret: lint's output goes into public logs.
 import re
 from collections.abc import Iterator
 
+from skillpress.files import join
 from skillpress.model import Plugin, Server
-from skillpress.origins import copied_files, documents_of
 from skillpress.problems import Place, Problems
 
 MAX_SCANNED_BYTES = 64 << 20
@@ -54,11 +54,15 @@ def check_secrets(plugins: list[Plugin], problems: Problems) -> None:
 
 def _texts(plugin: Plugin, seen: set[str]) -> Iterator[tuple[str, int, bytes]]:
     """Each file of the source that is not yet `seen`, with the line on which its bytes start."""
-    for document in documents_of(plugin):
+    documents = [skill.document for skill in plugin.skills]
+    for document in documents + [prompt.document for prompt in plugin.commands + plugin.agents]:
         if document.file not in seen:
             seen.add(document.file)
             yield document.file, document.first_line - 1, document.as_file.read()
-    for origin, file in copied_files(plugin):
+    copied = {origin: plugin.files[path] for path, origin in plugin.origins.items()}
+    for skill in plugin.skills:
+        copied |= {join(skill.origin, p.split("/", 2)[2]): file for p, file in skill.files.items()}
+    for origin, file in copied.items():
         if origin not in seen and file.size <= MAX_SCANNED_BYTES:
             seen.add(origin)
             if b"\0" not in (content := file.read())[:8000]:

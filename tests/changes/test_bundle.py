@@ -70,7 +70,8 @@ def test_two_rivals_through_the_official_client(project, bundle, tool, version):
             await call(client, "confirm", later, fails=True)
             await call(client, "realign", later)
             await prove(client, later)
-            await call(client, "verify", later, command=["touch", "ran"], fails=True)
+            smuggled = await client.call_tool("change_verify", {"command": ["touch", "ran"]})
+            assert "There is no argument `command`" in smuggled.content[0].text
             await call(client, "archive", later, finish="merge")
             assert (await call(client, "status", None))["changes"] == []
 

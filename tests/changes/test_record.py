@@ -50,6 +50,14 @@ def test_damaged_state_is_named_and_hides_nothing(project, content, cause):
         assert list(listed(project)) == ["one", "other"]
 
 
+def test_a_file_that_cannot_be_read_hides_nothing(project):
+    (Work(project, "one").folder / "evidence.json").mkdir()
+    Work(project, "other")
+    changes = listed(project)
+    assert "evidence.json" in changes["one"]["problem"]
+    assert "problem" not in changes["other"]
+
+
 def test_our_edits_keep_the_users_comments(project):
     work = Work(project, "expiry", "current").adds("Expiry")
     edit(work.record, "phase: shape", "phase: shape  # ask first")

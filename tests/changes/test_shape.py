@@ -81,6 +81,7 @@ def test_declaring_again_keeps_the_proposal(work):
     assert "Session expiry" in work.proposal().read_text()
     assert listed(work.root)["expiry"]["phase"] == "build"
     work.refused("declare", spec="authentication", delete=True)
+    assert "spells it billing" in work.refused("declare", spec="Billing")["error"]
 
 
 DRIFTS = {

@@ -21,10 +21,8 @@ from skillpress_runtime.core.operations import Reply
 def _naming_next_action() -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
-        raise Pause.of(refusal) from None
-    except OSError as error:
-        raise Pause.of(Refusal(f"{error}.")) from None
+    except (Refusal, OSError) as failure:
+        raise Pause.of(failure) from None
 
 
 def _answer(here: Checkout, name: str, facts: Reply) -> Reply:

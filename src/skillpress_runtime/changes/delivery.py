@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Collection
 
 from skillpress_runtime.changes import spec
@@ -67,6 +66,8 @@ def merge_code(project: Project, branch: str, target: str, capabilities: Collect
 
 def _tree_with(root: str, tree: str, blobs: dict[str, str]) -> str:
     """`tree` with the given blob at each path; an empty id removes the file."""
+    import tempfile
+
     entries = "".join(
         f"100644 {blob}\t{path}\0" if blob else f"0 {tree}\t{path}\0"
         for path, blob in blobs.items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Container
 
 from skillpress_runtime.changes import layout
 from skillpress_runtime.changes.bindings import Binding, Bindings
@@ -30,7 +31,7 @@ class Discovery:
         """The roots at which `branch` is checked out."""
         return [root for root, held in self.branch_at.items() if held == branch]
 
-    def active(self, archived: dict[str, str]) -> dict[str, Change]:
+    def active(self, archived: Container[str]) -> dict[str, Change]:
         on_disk = defaultdict(list)
         for root in self.checkouts:
             for name in layout.list_folder(root, CHANGES):
@@ -41,17 +42,21 @@ class Discovery:
         names = {*on_disk, *committed, *self.bindings.names()} - {RESERVED}
         for name in sorted(filter(is_name, names)):
             try:
-                binding = self.bindings.load(name)
-            except Pause as damage:
-                changes[name] = Change(name, {}, "").stopped(damage.reason, damage.action)
-                continue
-            if name in archived and not (binding and self._outlives_archive(name, binding)):
-                continue
-            if binding:
-                changes[name] = self._bound(name, binding)
-            elif change := self._unbound(name, on_disk[name], parked if name in committed else []):
+                change = self._find(name, archived, on_disk[name], parked * (name in committed))
+            except (Pause, OSError) as damage:
+                change = Change(name, {}, "")
+                change.obstacle = Pause.of(damage)
+            if change:
                 changes[name] = change
         return changes
+
+    def _find(
+        self, name: str, archived: Container[str], roots: list[str], branches: list[str]
+    ) -> Change | None:
+        binding = self.bindings.load(name)
+        if name in archived and not (binding and self._outlives_archive(name, binding)):
+            return None
+        return self._bound(name, binding) if binding else self._unbound(name, roots, branches)
 
     def _outlives_archive(self, name: str, binding: Binding) -> bool:
         """Whether its archive is unfinished, or was undone though some branch still has it."""

@@ -14,11 +14,12 @@ class Pause(Refusal):
         self.action = action
 
     @classmethod
-    def of(cls, refusal: Refusal, **details: object) -> Pause:
-        """Any refusal as a pause: those of git and of the YAML reader say only what is wrong."""
-        if isinstance(refusal, Pause):
-            return refusal
-        return cls(str(refusal), "Put that right, then try again.", **refusal.details, **details)
+    def of(cls, failure: Refusal | OSError) -> Pause:
+        """Any failure as a pause: those of git and of the system say only what is wrong."""
+        if isinstance(failure, Pause):
+            return failure
+        details = failure.details if isinstance(failure, Refusal) else {}
+        return cls(str(failure), "Put that right, then try again.", **details)
 
 
 def fault_at(file: str, line: int, cause: str) -> Pause:

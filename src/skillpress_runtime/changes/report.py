@@ -49,8 +49,8 @@ def describe(project: Project, change: Change, facts: Reply, with_evidence: bool
     ]
     try:
         action = _next_action(project, change, reply, with_evidence)
-    except Refusal as refusal:
-        pause = Pause.of(refusal)
+    except (Refusal, OSError) as failure:
+        pause = Pause.of(failure)
         reply["problem"], action = pause.reason, pause.action
     if change.root not in ("", project.here.root) and not change.obstacle:
         action = f"Go on in {change.root}. {action}"

@@ -79,6 +79,9 @@ def require_confirmed(change: Change, *, dry_run: bool = False) -> None:
 
 def declare(project: Project, change: Change, capability: str, delete: bool) -> Reply:
     capability = checked_name(capability, "a capability")
+    for other in project.branches.folders(change.record.target_branch, "specs"):
+        if other != capability and other.casefold() == capability.casefold():
+            raise Pause(f"The project spells it {other}.", "Call `declare` with that name.")
     file = spec_file(capability)
     line = Baseline(project, change, capability)
     written = file in change.files

@@ -55,6 +55,7 @@ hooks:
   events:
     SessionStart: {at: [sessionStart], reports: {clear: startup, fork: resume}}
     UserPromptSubmit: {at: [userPromptSubmitted]}
+    PromptTransformed: {at: [userPromptTransformed]}  # The adapter's own, for displaced context.
     PreToolUse: {at: [preToolUse]}
     PostToolUse: {at: [postToolUse]}
     PostToolUseFailure: {at: [postToolUseFailure, postToolUse]}
@@ -78,6 +79,7 @@ hooks:
     glob: {names: [Glob], input: {paths: path}}
     task: {names: [Agent], input: {agent_type: subagent_type}}
     skill: {names: [Skill]}
+    manage_schedule: {names: [CronCreate]}
     web_fetch: {names: [WebFetch]}
     web_search: {names: [WebSearch]}
     ask_user: {names: [AskUserQuestion]}

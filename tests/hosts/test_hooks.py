@@ -298,17 +298,19 @@ def test_an_async_hook_is_not_waited_for_and_is_heard_later(host, install):
         assert time.monotonic() < deadline
 
 
-def test_two_plugins_guards_both_run(host, build, tmp_path):
-    for name in ("first", "second"):
-        guard = f'grep -q {name}-file && echo "Refused by {name}." >&2 && exit 2; exit 0'
-        plugin_source(
-            tmp_path / "market" / name, {"PreToolUse": [group("Write", guard)]}, name=name
-        )
+def test_two_plugins_are_both_heard(host, build, tmp_path):
+    names = ("first", "second")
+    for name in names:
+        guard = f'grep -q {name}-file && echo "Refused by {name}" >&2 && exit 2; exit 0'
+        hooks = {
+            "UserPromptSubmit": [group(None, f"echo 'Advice of <{name}> & co'")],
+            "PreToolUse": [group("Write", guard)],
+        }
+        plugin_source(tmp_path / "market" / name, hooks, name=name)
     config = "name: market\nplugins: {first: {root: first}, second: {root: second}}\n"
-    host.install(
-        build(write_tree(tmp_path / "market", {"skillpress.yaml": config})), "first", "second"
-    )
+    host.install(build(write_tree(tmp_path / "market", {"skillpress.yaml": config})), *names)
     turn = host.prompt("Go.", Write("first-file", "\n"), Write("second-file", "\n"))
+    assert turn.first.text.count("Advice of") == 2
     assert "Refused by first" in turn.results[0]
     assert "Refused by second" in turn.results[1]
 

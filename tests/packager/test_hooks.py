@@ -66,7 +66,16 @@ def test_a_hosts_event_starts_the_adapter_once_for_all_hooks(with_hooks):
     ("matcher", "events"),
     [
         ("startup", ["sessionStart"]),
-        ("compact", ["sessionStart", "userPromptSubmitted", "postToolUse", "preCompact"]),
+        (
+            "compact",
+            [
+                "sessionStart",
+                "userPromptSubmitted",
+                "postToolUse",
+                "preCompact",
+                "userPromptTransformed",
+            ],
+        ),
     ],
 )
 def test_only_a_hook_on_compact_costs_a_call_per_prompt_and_tool(with_hooks, matcher, events):

@@ -17,7 +17,7 @@ from skillpress.harness import HookFacts
 from skillpress.lower.hook_files import register
 from skillpress.lower.launcher import generated_folder, python_arguments, python_line, runtime_file
 from skillpress.model import PLUGIN_ROOT, Hook
-from skillpress_runtime.adapter.dispatch import CARRIERS
+from skillpress_runtime.adapter.dispatch import CARRIERS, SECOND_CHANCE
 from skillpress_runtime.adapter.entry import TABLE, as_text
 from skillpress_runtime.adapter.matching import (
     MATCH_ALL,
@@ -69,7 +69,10 @@ def install_adapter(bundle: Bundle, facts: HookFacts, hooks: list[Hook]) -> None
     entries = _entries(bundle, hooks)
     flags = _share_interpreter(entries)
     by_host_event = defaultdict(list)
-    for call in (call for hook in hooks for call in _calls(facts, hook)):
+    needed = [call for hook in hooks for call in _calls(facts, hook)]
+    if any(call.event == "UserPromptSubmit" for call in needed):
+        needed.append(Call(SECOND_CHANCE))
+    for call in needed:
         for host_event in facts.events[call.event].at if call.event in facts.events else ():
             by_host_event[host_event].append(call)
 

@@ -85,6 +85,8 @@ def _outcome(text: str) -> Json:
 
 
 def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
+    if name == "PromptTransformed":
+        return [_restored(raw["transformedPrompt"], paragraphs(verdict.context))]
     context, messages = verdict.context + verdict.briefing, verdict.messages
     answer: Json = {}
     if name == "PreToolUse":
@@ -101,6 +103,14 @@ def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
         answer["modifiedResult"] = result
     progress = [{"type": "progress", "message": text} for text in dict.fromkeys(messages)]
     return [*progress, {**answer, **present(additionalContext=paragraphs(context))}]
+
+
+def _restored(prompt: str, context: str) -> Json:
+    """Of all plugins' prompt hooks, Copilot keeps only the last one's context."""
+    if context in prompt:
+        return {}
+    reminder = f"<system_reminder>\n{context}\n</system_reminder>"
+    return {"modifiedTransformedPrompt": f"{prompt}\n\n{reminder}"}
 
 
 def _permission(verdict: Verdict) -> Json:

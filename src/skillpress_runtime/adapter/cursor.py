@@ -22,8 +22,6 @@ FIELDS = {
     "subagent_type": "agent_type",
     "summary": "last_assistant_message",
 }
-BEFORE_MCP = "beforeMCPExecution"
-"""Fires after preToolUse, and is the only event that names an MCP tool's server."""
 
 
 def project_folder(raw: Json) -> str:
@@ -55,17 +53,22 @@ def read(name: str, raw: Json, table: Json) -> list[Json]:
     return [event]
 
 
+def _is_before_mcp(raw: Json) -> bool:
+    """This event follows preToolUse, and is the only one that names an MCP tool's server."""
+    return raw.get("hook_event_name") == "beforeMCPExecution"
+
+
 def _has_no_counterpart(name: str, raw: Json) -> bool:
     if name in STOPS:
         return bool(raw.get("status", "completed") != "completed")
     if name == "PreToolUse":
-        return bool(raw["tool_name"].startswith("MCP:")) and raw["hook_event_name"] != BEFORE_MCP
+        return bool(raw["tool_name"].startswith("MCP:")) and not _is_before_mcp(raw)
     return bool(raw.get("failure_type") == "permission_denied")
 
 
 def _tool_name(raw: Json, plugin: str) -> str:
     name: str = raw["tool_name"]
-    if name.startswith("MCP:") or raw["hook_event_name"] == BEFORE_MCP:
+    if name.startswith("MCP:") or _is_before_mcp(raw):
         server = (raw.get("mcp_server_name") or "").removeprefix(f"plugin-{plugin}-")
         return f"mcp__{server}__{name.removeprefix('MCP:')}"
     return name
@@ -86,7 +89,7 @@ def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
     context = verdict.context + verdict.briefing
     answer = present(user_message=paragraphs(verdict.messages))
     if name == "PreToolUse":
-        answer |= _permission(verdict, raw.get("hook_event_name") == BEFORE_MCP)
+        answer |= _permission(verdict, _is_before_mcp(raw))
     elif name == "UserPromptSubmit" and verdict.stops_it():
         answer = {"continue": False, "user_message": verdict.reason()}
     elif verdict.halt:

@@ -8,7 +8,7 @@ import time
 from skillpress_runtime.adapter import processes, tools
 from skillpress_runtime.adapter.matching import wants
 from skillpress_runtime.adapter.notes import Notes
-from skillpress_runtime.adapter.verdict import STOP_FEEDBACK, Verdict
+from skillpress_runtime.adapter.verdict import STOP_FEEDBACK, Verdict, paragraphs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 CARRIERS = ("UserPromptSubmit", "PostToolUse")
 """The events whose answer also carries what could not be delivered in its own time."""
+SECOND_CHANCE = "PromptTransformed"
+"""Not Claude Code's. Where a later hook can displace a prompt's context, it is put back here."""
 
 # Scripts that serve several hosts look for these, and would then answer in that host's words.
 FOREIGN_VARIABLES = (
@@ -55,13 +57,21 @@ class Dispatch:
             verdict.add(self._judge(event))
         if verdict.updated_input is not None:
             tools.restore_input(verdict, first, self.table)
-        if self.event_name in self.table["holds_context"] and not verdict.stops_it():
-            self.notes.hold(verdict.context)
-            verdict.context = []
-        if self.event_name in CARRIERS and not verdict.stops_it():
-            verdict.context[:0] = self.notes.take_held()
+        if not verdict.stops_it():
+            verdict.context = self._context_due(verdict.context)
         lines: list[Json] = self.dialect.write(self.event_name, verdict, raw)
         return lines
+
+    def _context_due(self, fresh: list[str]) -> list[str]:
+        if self.event_name in self.table["holds_context"]:
+            self.notes.hold(fresh)
+            return []
+        if self.event_name == SECOND_CHANCE:
+            return [self.notes.take("prompt")]
+        due = self.notes.take_held() + fresh if self.event_name in CARRIERS else fresh
+        if self.event_name == "UserPromptSubmit" and SECOND_CHANCE in self.table["time_limits"]:
+            self.notes.write("prompt", paragraphs(due))
+        return due
 
     def _enter_project(self, raw: Json, event: Json) -> str:
         """Take on Claude Code's working folder and variables. Returns the data folder."""

@@ -51,6 +51,7 @@ def test_one_run_reports_every_problem(source):
         ("name: [acme\n", ("bad-yaml", 1)),
         ("name: a\nname: b\n", ("bad-yaml", 2)),
         ("name: a\ndescription: Skills: ours\n", ("bad-yaml", 2)),
+        ("name: a\nauthor:\xa0Acme\n", ("bad-yaml", 2)),
         ("- acme\n", ("bad-value", 1)),
         ("name: ../up\n", ("bad-name", 1)),
         ("plugins:\n  a:\n    skils: [one]\n", ("unknown-key", 3)),
@@ -94,6 +95,13 @@ def test_an_unknown_harness_on_the_command_line_is_a_wrong_call(source):
 
 def test_an_empty_source(empty):
     assert empty.errors() == [("empty-source", ".", 1)]
+
+
+@pytest.mark.parametrize("timeout", ['"5"', "Infinity", "NaN", "-1"])
+def test_a_timeout_that_is_no_time(source, timeout):
+    hooks = '{"hooks": {"Stop": [{"hooks": [\n{"command": "true", "timeout": TIME}]}]}}'
+    source.write({"hooks/hooks.json": hooks.replace("TIME", timeout)})
+    assert source.errors() == [("bad-value", "hooks/hooks.json", 2)]
 
 
 def test_deep_json(source):

@@ -21,7 +21,8 @@ def read_hooks(event: str, group: JsonObject, kind: str) -> list[Hook]:
             _require(handler, "A hook needs a `command`", _is_text(handler.get("command")))
             _require(handler, "`args` must be a list of text", _is_texts(handler.get("args", [])))
         timeout = handler.get("timeout")
-        _require(handler, "`timeout` must be a number", isinstance(timeout, int | float | None))
+        is_time = timeout is None or (isinstance(timeout, int | float) and 0 < timeout < 1e9)
+        _require(handler, "`timeout` must be a number of seconds above 0, unquoted", is_time)
         nested = "codex" if kind == CODEX else "claude"
         dialect = "cursor" if event[:1].islower() and is_flat else nested
         settings = {} if dialect == "cursor" else {"type": "command"}

@@ -11,6 +11,7 @@ Duplicate keys, alias bombs, deep nesting and huge files are refused. Importing 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection
 from typing import Any, Union
 
@@ -154,6 +155,9 @@ def parse_yaml(text: str, file: str, first_line: int = 1) -> Node:
     """The one document in `text`, which starts at `first_line` of `file`. Empty text is null."""
     if len(text) > MAX_BYTES:
         raise YamlError(file, first_line, f"the YAML is larger than {MAX_BYTES >> 20} MiB")
+    if ":\xa0" in text and (pasted := re.search(r"(?m)^[ -]*[\w-]+:\xa0", text)):
+        line = first_line + text.count("\n", 0, pasted.start())
+        raise YamlError(file, line, "a no-break space follows the colon; type a plain space")
     try:
         return _Composer(text, file, first_line).document()
     except yaml.MarkedYAMLError as error:

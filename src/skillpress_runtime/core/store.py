@@ -1,13 +1,19 @@
-"""SQLite files with a schema version and explicit transactions. Costs only `sqlite3`."""
+"""SQLite files with a schema version and explicit transactions. Light."""
 
 from __future__ import annotations
 
 import os
-import sqlite3
-from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from skillpress_runtime.core.errors import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3 as sqlite3
+    from collections.abc import Iterator, Sequence
+else:
+    # The same objects, without the package's `datetime` adapters: a tenth of a hook's time.
+    import _sqlite3 as sqlite3
 
 
 @contextmanager

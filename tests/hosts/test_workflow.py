@@ -1,5 +1,6 @@
 """The workflow plugin in the real hosts, with a scripted model."""
 
+import json
 import re
 import shutil
 
@@ -55,8 +56,6 @@ def check(command):
 
 
 RELEASE = tool("release_stop_block", reason="I need the user.")
-TO_VERIFICATION = [classify("brainstorming"), *map(go, ["planning", "serial_execution"])]
-TO_VERIFICATION.append(go("verification"))
 
 
 def latest_session(host):
@@ -185,6 +184,14 @@ def test_the_model_cannot_invoke_or_schedule_the_users_commands(host):
     assert not latest_session(host).call("get_state")["free"]
 
 
+@only("copilot")
+def test_the_model_cannot_schedule_the_users_commands_in_copilot(host):
+    settings = host.home / ".copilot/settings.json"
+    settings.write_text(json.dumps({**json.loads(settings.read_text()), "experimental": True}))
+    schedule = {"action": "create", "interval": "1m", "prompt": "/workflow:free on"}
+    assert "the user's to type" in host.prompt("Hi", Call("manage_schedule", schedule)).results[0]
+
+
 @only("codex")
 def test_a_check_counts_from_a_linked_worktree_in_codexs_sandbox(host):
     main = shutil.move(host.project, host.project.with_name("main"))
@@ -194,7 +201,8 @@ def test_a_check_counts_from_a_linked_worktree_in_codexs_sandbox(host):
     turn = host.prompt(
         "Add a greeting",
         Shell(f"touch {main}/outside"),
-        *TO_VERIFICATION,
+        classify("brainstorming"),
+        *map(go, ["planning", "serial_execution", "verification"]),
         Write("hello.py", "print('hello')\n"),
         check("test -f hello.py"),
         Shell("ls .skillpress"),

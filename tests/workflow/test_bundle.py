@@ -96,6 +96,15 @@ def test_a_usual_hook_call_parses_no_yaml_and_writes_nothing(program, project, n
     assert store.read_bytes() == before
 
 
+def test_without_python_a_hook_says_so_and_blocks_nothing(bundle, tmp_path):
+    (group,) = json.loads((bundle / "hooks/hooks.json").read_text())["hooks"]["PreToolUse"]
+    environment = {"PATH": str(tmp_path), "HOME": str(tmp_path), "CLAUDE_PLUGIN_ROOT": str(bundle)}
+    command = group["hooks"][0]["command"]
+    done = subprocess.run(command, shell=True, env=environment, capture_output=True, text=True)
+    assert done.returncode not in (0, 2)  # Claude Code shows these, and only 2 would block
+    assert "needs Python" in done.stderr
+
+
 def test_the_verbs_need_no_host(project):
     def verb(line):
         return run(f"skillpress workflow {line}", project)

@@ -1,3 +1,4 @@
+import shlex
 import shutil
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.workflow.store import Store
 from tests.support import git, make_repository, write_tree
-from tests.workflow.support import TO_VERIFICATION, started
+from tests.workflow.support import TO_VERIFICATION, WORKFLOW, started
 
 
 @pytest.fixture
@@ -36,6 +37,10 @@ def test_a_later_failure_outweighs_a_pass(agent, tmp_path):
     command = f"mkdir {tmp_path}/once"
     assert [agent.check(command)["passed"] for _ in range(2)] == [True, False]
     assert_shut(agent, "did not pass")
+
+
+def test_a_running_check_does_not_lock_others_out(agent):
+    assert agent.check(shlex.join([*WORKFLOW, "start", "other"]))["passed"]
 
 
 def test_another_sessions_check_does_not_count(agent, project):

@@ -6,7 +6,7 @@ from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.workflow import machine_file, tools
 from skillpress_runtime.workflow.machine import Machine
 from skillpress_runtime.workflow.project import Project
-from tests.support import write_tree
+from tests.support import REPOSITORY, write_tree
 from tests.workflow.support import context_of, started
 
 OWN = """\
@@ -144,3 +144,9 @@ def test_the_graph_marks_the_current_state(agent, project):
     assert lines[0] == "flowchart TD"
     assert [line for line in lines if "current" in line] == ['s3(["brainstorming (current)"])']
     assert {"s7 -->|check| s8", "s2 <-.-> s9", "s0 --> s1"} <= {*lines}
+
+
+def test_the_manuals_machine_is_as_the_manual_says(project):
+    manual = (REPOSITORY / "docs/workflow.md").read_text()
+    example = manual.split("```yaml\n")[-1].partition("```")[0]
+    assert gated(machine_of(project, example)) == [("review", "ship")]

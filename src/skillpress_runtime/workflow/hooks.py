@@ -36,8 +36,8 @@ def main() -> int:
         prompted = event.get("hook_event_name") == "UserPromptSubmit" and not event.get("agent_id")
         answer = _answer(event, shown=problem, context=f"{problem} Tell the user." * prompted)
     if answer:
-        print(light_json.dumps(answer))
-    return 0
+        print(light_json.dumps(answer), flush=True)
+    os._exit(0)  # tearing the interpreter down would add a tenth to the run
 
 
 def respond(event: Json) -> Json:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Iterator
 from contextlib import contextmanager
 
 from skillpress_runtime.core import light_json
+from skillpress_runtime.core.store import sqlite3
 from skillpress_runtime.workflow.machine import Machine, State
 from skillpress_runtime.workflow.store import Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 # Who made an entry in the log.
 AGENT, USER, COMMAND_LINE, RUNTIME = "agent", "user", "command line", "runtime"

@@ -8,14 +8,16 @@ This notices slips and shortcuts; it would not stop someone who has read this fi
 
 from __future__ import annotations
 
-import sqlite3
 import time
-from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from skillpress_runtime.core.files import read_text, write_atomically
-from skillpress_runtime.core.store import open_store, transaction
+from skillpress_runtime.core.store import open_store, sqlite3, transaction
 from skillpress_runtime.workflow.project import Project, make_state_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 FORMAT = 1
 # A session that starts later than this after a breach has lost nothing by it.

@@ -58,8 +58,10 @@ def _rollback(session: Session, target: str) -> str:
             for name, visit in session.visits().items()
         ]
         return "\n".join(["Latest states; give `rollback` one to go back to it:", *lines[:5]])
+    from skillpress_runtime.workflow.gate import collect_receipts
     from skillpress_runtime.workflow.moves import roll_back
 
+    collect_receipts(session)
     origin = session.state
     roll_back(session, target)
     return f"Rolled back from `{origin}` to `{target}`. No file was changed."

@@ -78,6 +78,8 @@ class Trial:
             return matches(self._pop(), self.shown)
         if word == "-type":
             return ("d" if os.path.isdir(self.path) else "f") in self._pop()
+        if word == "-size":  # a search for large files is not meant for the store
+            return not self._pop().startswith("+")
         self._act(word, live)
         return word not in ("-empty", "-false", "-xtype")
 

@@ -10,6 +10,7 @@ import os
 
 from skillpress_runtime.workflow.guard.area import Area, matches
 from skillpress_runtime.workflow.guard.command import UNKNOWN, Command
+from skillpress_runtime.workflow.guard.unwrap import commands_in
 from skillpress_runtime.workflow.project import STATE_FOLDER
 
 
@@ -23,7 +24,7 @@ READERS = _names(
     "get-item getfacl gh grep hd head hexdump jq less ls lsattr lsof md5 md5sum more namei nl od "
     "popd printf pushd pwd read readlink realpath rg select-string set-location sha1sum sha256sum "
     "sha512sum shasum sqldiff stat strings tac tail test test-path tr tree true type wc which "
-    "write-host write-output xxd zcat"
+    "write-host write-output uniq xxd zcat"
 )
 _CODE_THAT_WRITES = _names(
     "append chmod delete drop insert mkdir makedirs move remove rename replace rm( rm_r rmdir "
@@ -85,7 +86,8 @@ def _rsync(command: Command, area: Area) -> bool:
 
 def _sources_and_target(command: Command) -> tuple[list[str], str]:
     chosen = [] if command.program == "rsync" else command.values("-t", "--target-directory")
-    operands = [word for word in command.operands if word not in command.values("--exclude")]
+    excluded = command.values("--exclude")
+    operands = [word for word in command.operands if word not in excluded]
     if chosen:
         sources, target = [word for word in operands if word not in chosen], chosen[0]
     else:
@@ -100,6 +102,10 @@ def _interpreter(command: Command, area: Area) -> bool:
         return _any_program(command, area)
     code = " ".join([*command.words[1:], command.input]).lower().replace('"', "'")
     code = code.replace("stdout.write", "print").replace("os.replace", "rename")
+    for call in ("system(", "subprocess.", "execsync("):
+        script = " ".join(code.partition(call)[2].partition(")")[0].split("'")[1::2])
+        if any(writes(each, area) for each in commands_in(script, command.folder, area)):
+            return True
     pieces = code.split("'")
     named = area.holds(*command.paths(command.operands[1:])) or any(
         STATE_FOLDER in text.split("/") and not before.endswith(_CALLS_THAT_TAKE_TEXT)
@@ -119,10 +125,11 @@ def _sed(command: Command, area: Area) -> bool:
 
 
 def _sqlite(command: Command, area: Area) -> bool:
-    others = [word for word in command.operands if not area.holds(command.path(word))]
-    if "-readonly" in command.words or others == command.operands:
+    files = [word for word in command.operands if word.endswith((".db", ":memory:"))]
+    sql = ";".join(word for word in command.operands if word not in files) or command.input
+    attached = sql.split("'")[1::2] if "attach" in sql.lower() else []
+    if "-readonly" in command.words or not area.holds(*command.paths(files + attached)):
         return False
-    sql = ";".join(others) or command.input
     unquoted = "".join(sql.lower().split("'")[::2])
     statements = [each.split() for each in unquoted.replace("\n", ";").split(";") if each.strip()]
     return sql == UNKNOWN or any(

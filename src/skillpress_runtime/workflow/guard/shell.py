@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{", "export", "local")
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", ">|", ">&", "<&", "<>", "&>", "<", ">")
 _ENDS_A_WORD = " \t\r\n;&|()<>"
-_MAX_BRACE_WORDS = 64
+_SPECIAL = "\"'\\`${"
+_MAX_WORDS = 64  # that one word may expand to
 
 
 class Script:
@@ -44,6 +45,13 @@ class Script:
         stop = len(self._text) if stop < 0 else stop
         taken, self._at = self._text[self._at : stop], stop + len(end)
         return taken
+
+    def _take_plain(self, special: str) -> str:
+        text, start, end = self._text, self._at, self._at
+        while end < len(text) and text[end] not in special:
+            end += 1
+        self._at = end
+        return text[start:end]
 
     @property
     def _next(self) -> str:
@@ -134,7 +142,6 @@ class Script:
         words, quoted, braces = [""], False, False
         while (letter := self._next) and (quoted or letter not in _ENDS_A_WORD + closer):
             self._at += 1
-            parts = [letter]
             if letter == '"':
                 quoted, parts = not quoted, [""]
             elif letter == "'" and not quoted:
@@ -146,8 +153,10 @@ class Script:
             elif letter == "$":
                 parts = self._read_expansion()
             elif letter == "{" and not quoted:
-                braces = True
-            words = [word + part for word in words for part in parts][:_MAX_BRACE_WORDS]
+                braces, parts = True, [letter]
+            else:
+                parts = [letter + self._take_plain(_SPECIAL if quoted else _SPECIAL + _ENDS_A_WORD)]
+            words = [word + part for word in words for part in parts][:_MAX_WORDS]
         return [each for word in words for each in _expand_braces(word)] if braces else words
 
     def _read_escape(self, quoted: bool) -> str:

@@ -85,6 +85,12 @@ def test_the_bootstrap_is_measured_as_it_is_built_and_in_the_hosts_unit(tmp_path
     assert parts_of(bundles_of(tmp_path, "--harness", "kimi")["kimi"])["bootstrap"]["size"] > 1500
 
 
+def test_a_bootstrap_past_the_limit_is_drawn_and_fails(tmp_path):
+    result = run("inspect", write_tree(tmp_path, skill("using-superpowers", "x" * 12000)))
+    assert re.search(rf"bootstrap +12,\d+  {'█' * 24} 12\d%", result.stdout)
+    assert (result.exit_code, "error[long-bootstrap]" in result.stderr) == (1, True)
+
+
 def test_only_rules_that_always_apply_are_counted(tmp_path):
     files = {
         ".cursor-plugin/plugin.json": '{"name": "acme"}',

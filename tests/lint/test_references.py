@@ -60,6 +60,8 @@ def test_a_reference_to_nothing_is_found_on_its_line(tmp_path, code, line):
         "Write `[a](gone.md)`, or \\[a](gone.md).",
         "    handlers[kind](event.data)",
         "<!--\n[a](gone.md)\n-->",
+        "Text.\n<!-- Old:\n\n[a](gone.md)\n-->",
+        "Text.\n\n    code\n\n    [a](gone.md)",
         "```js\nhandlers[kind](event.data)\n```",
         "1. Paste:\n   ~~~\n   [a](gone.md)\n   ~~~",
         "```markdown\n# Tool\n```sh\nmake\n```\n[Licence](LICENSE.md)\n```",
@@ -86,6 +88,11 @@ def test_a_script_in_a_shell_block_is_checked_and_text_after_the_block_too(tmp_p
         f"missing-file {MAIN}:12",
         f"dead-link {MAIN}:14",
     ]
+
+
+def test_an_indented_link_in_a_list_is_no_code(tmp_path):
+    body = "1. First.\n\n    - Then:\n\n        See [a](gone.md).\n"
+    assert found(tmp_path, skill("deploy", body)) == [f"dead-link {MAIN}:9"]
 
 
 def test_a_skill_may_keep_its_files_in_a_repository_to_be_cloned(tmp_path):

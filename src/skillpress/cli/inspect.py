@@ -1,6 +1,7 @@
 """skillpress inspect"""
 
 import shutil
+import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterable
@@ -11,10 +12,10 @@ from msgspec import to_builtins
 
 from skillpress.bundle import Bundle, Outcome
 from skillpress.cli import options
-from skillpress.cli.output import counted, print_json, print_table, reporting
+from skillpress.cli.output import counted, print_json, print_problems, print_table, reporting
 from skillpress.cli.summary import MAX_PLUGINS_LISTED, build_json
 from skillpress.costs import Cost, costs_of
-from skillpress.pipeline import Build, press
+from skillpress.pipeline import Build, examine
 from skillpress.problems import Place, WrongCallError, suggest
 
 BAR_WIDTH = 24
@@ -39,12 +40,20 @@ def command(
 ) -> None:
     """Show what each harness gets from SOURCE, what it loses, and what it pays in context."""
     with reporting(source, as_json):
-        build = press(source, None, harnesses)
+        build = examine(source, None, harnesses)
+        if not any(bundle.outcomes for bundle in build.bundles):
+            build.problems.stop_on_errors()
         plugins = _choose(build, wanted)
     if as_json:
         print_json(_as_json(build, plugins, source))
-        return
-    is_large = len(plugins) > MAX_PLUGINS_LISTED and not full and not wanted
+    else:
+        _print_report(build, plugins, bool(wanted), full)
+        print_problems((p for p in build.problems if p.severity == "error"), source)
+    sys.exit(int(build.problems.has_errors))
+
+
+def _print_report(build: Build, plugins: Plugins, is_chosen: bool, full: bool) -> None:
+    is_large = len(plugins) > MAX_PLUGINS_LISTED and not full and not is_chosen
     if is_large:
         _print_marketplace(plugins)
     else:
@@ -53,7 +62,7 @@ def command(
             _print_components(bundles)
             _heading(f"What {name} always costs in context")
             _print_costs(bundles)
-    if full or not wanted:
+    if full or not is_chosen:
         _print_left_out(build.project.left_out, full)
     if is_large:
         click.echo("\nFor each component and cost, add --plugin NAME or --full.")
@@ -76,7 +85,7 @@ def _as_json(build: Build, plugins: Plugins, source: Path) -> dict[str, object]:
     for bundle, entry in zip(bundles, report["bundles"], strict=True):
         costs = costs_of(bundle)
         entry["context"] = {"characters": _total(costs), "parts": to_builtins(costs)}
-    return {"ok": True, **report}
+    return {"ok": not build.problems.has_errors, **report}
 
 
 def _print_components(bundles: list[Bundle]) -> None:

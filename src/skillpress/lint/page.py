@@ -1,11 +1,12 @@
-"""One Markdown file. Expressions find what may be wrong in it, and only then is it parsed.
+"""One Markdown file. Expressions find what may be wrong in it, and only that block is parsed.
 
 Parsing every page would take several times as long as the rest of lint together.
 """
 
 import posixpath
 import re
-from functools import cache, cached_property
+from bisect import bisect_right
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -15,9 +16,9 @@ from skillpress.problems import Place
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 _FENCE = re.compile(r"\n[ \t>]*(?:[-*+] |\d+\. )?(`{3,}|~{3,})[ \t]*([^`\s]*)[^`\n]*(?=\n|\Z)")
+_BACK_AT_THE_MARGIN = re.compile(r"\n[ \t]*\n(?=\S)")
 _NEARBY = 400
 _HOLDS_MARKDOWN = ("", "markdown", "md")
 _AUTHORING = ("frontmatter", "Frontmatter", "plugin.json", "hooks.json", "mcpServers")
@@ -53,7 +54,8 @@ class Page:
 
     def fence_at(self, offset: int) -> str | None:
         """The language of the fenced block that holds `offset`, if one does."""
-        return next((info for start, end, info in self._fences if start <= offset < end), None)
+        after = bisect_right(self._fences, offset, key=lambda fence: fence[0])
+        return self._fences[after - 1][2] if after and offset < self._fences[after - 1][1] else None
 
     @cached_property
     def _fences(self) -> list[tuple[int, int, str]]:
@@ -75,29 +77,31 @@ class Page:
 
     def is_link(self, offset: int, target: str) -> bool:
         """Whether CommonMark sees a link or an image with this target there."""
-        if self.fence_at(offset) is not None:
+        is_comment = self.text.rfind("\n<!--", 0, offset) > self.text.rfind("-->", 0, offset)
+        if is_comment or self.fence_at(offset) is not None:
             return False
-        line, (blocks, environment) = self.text.count("\n", 0, offset), self._blocks
-        targets = [
-            definition["href"]
-            for definition in environment.get("references", {}).values()
-            if definition["map"][0] <= line < definition["map"][1]
-        ]
-        for block in blocks:
-            if block.type == "inline" and block.map and block.map[0] <= line < block.map[1]:
-                tokens = _parser().inline.parse(block.content, _parser(), environment, [])
-                targets += [token.attrGet("href") or token.attrGet("src") for token in tokens]
-        return unquote(target) in map(unquote, filter(None, targets))
+        after = bisect_right(self._block_starts, offset)
+        start, end = self._block_starts[after - 1 : after + 1]
+        return unquote(target) in _targets(self.text[start:end])
 
     @cached_property
-    def _blocks(self) -> tuple[list["Token"], dict[str, Any]]:
-        environment: dict[str, Any] = {}
-        return _parser().parse(self.text, environment), environment
+    def _block_starts(self) -> list[int]:
+        """Offsets from which the text can be parsed without what comes before, and its end."""
+        margins = (found.end() for found in _BACK_AT_THE_MARGIN.finditer(self.text))
+        return sorted({0, len(self.text), *margins, *(end for _, end, _ in self._fences)})
+
+
+@lru_cache(maxsize=1)
+def _targets(block: str) -> set[str]:
+    environment: dict[str, Any] = {}
+    tokens = [child for t in _parser().parse(block, environment) for child in t.children or ()]
+    targets = [token.attrGet("href") or token.attrGet("src") for token in tokens]
+    targets += [definition["href"] for definition in environment.get("references", {}).values()]
+    return {unquote(str(target)) for target in targets if target}
 
 
 @cache
 def _parser() -> "MarkdownIt":
-    """One that leaves the inside of a paragraph until it is asked."""
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").disable(["inline", "text_join"])
+    return MarkdownIt("commonmark")

@@ -100,4 +100,4 @@ class Config(PluginConfig, frozen=True):
     accept: Annotated[
         list[str], Meta(description="Drops that --strict lets pass, as HARNESS:KIND:NAME globs")
     ] = []
-    ignore: Annotated[list[str], Meta(description="Codes of warnings to leave unsaid")] = []
+    ignore: Annotated[list[str], Meta(description="Codes of findings to leave unsaid")] = []

@@ -13,7 +13,11 @@ from skillpress.problems import Place, Problems, refuse
 from skillpress_runtime.core.yaml_reader import Node, YamlError, parse_yaml
 
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", re.DOTALL | re.MULTILINE)
-_ENTRY = re.compile(r"^([\w-]+):[ \t]+(\S.*)((?:\n[ \t]+.*|\n(?=\n*[ \t]))*)", re.MULTILINE)
+# A key, its value, and the lines up to the next key. Agents' descriptions often run on without
+# indentation, into examples whose lines start with `Context:`, `user:` or `assistant:`.
+_ENTRY = re.compile(
+    r"^([\w-]+):[ \t]+(\S.*)((?:\n+(?!#|(?!user:|assistant:)[a-z][\w-]*:).+)*)", re.MULTILINE
+)
 _WORD = re.compile(r"[a-z][a-z0-9_-]*")
 _RESOLVER = Resolver()
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")

@@ -79,6 +79,11 @@ def test_support_files_keep_their_bytes_and_executable_bit(source):
             "description",
             "Use when: tests fail: again",
         ),
+        (
+            'description: Do.\n\n<a>\nContext: b\nuser: "c"',
+            "description",
+            'Do. <a> Context: b user: "c"',
+        ),
         ("description: [Beta] Use it", "description", "[Beta] Use it"),
         ("description: `x` is for: y", "description", "`x` is for: y"),
         ("description: 2048", "description", "2048"),

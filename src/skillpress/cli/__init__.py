@@ -8,10 +8,15 @@ import click
 
 # The summaries stand here so that `--help` need not import every command.
 COMMANDS = {
+    "init": "Start a project, or add a config to a plugin.",
     "build": "Build a native plugin for each harness.",
     "lint": "Check a source for faults, and write nothing.",
     "inspect": "Show what each harness gets, loses and pays in context.",
     "verify": "Try each plugin in the real hosts, against a mock model.",
+    "install": "Install the plugins in your hosts, or as plain files.",
+    "uninstall": "Remove what `install` put there.",
+    "package": "Write archives and checksums for a release.",
+    "publish": "Commit the marketplace to a branch.",
     "harnesses": "List the harnesses that can be built for.",
 }
 HANDED_THROUGH = {

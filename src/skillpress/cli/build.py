@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import click
@@ -24,6 +25,7 @@ LONG_BUILD_FILES = 5000
 @options.harnesses
 @click.option("--strict", is_flag=True, help="Fail on any drop that the config has not accepted.")
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if the output is stale.")
+@click.option("--watch", is_flag=True, help="Build again after every save, until Ctrl-C.")
 @options.as_json
 def command(
     source: Path,
@@ -31,14 +33,23 @@ def command(
     harnesses: tuple[str, ...],
     strict: bool,
     check: bool,
+    watch: bool,
     as_json: bool,
 ) -> None:
     """Build a native plugin for each harness from the skills, plugin or marketplace in SOURCE."""
     output = output or source / "dist"
+    if watch and check:
+        raise click.UsageError("Use --watch or --check, not both.")
     with reporting(source, as_json):
         check_output(source, output)
-        build = press(source, output, harnesses, strict)
         keep_others = bool(harnesses)
+        if watch:
+            from skillpress.cli.watching import keep_building
+
+            rebuild = partial(press, source, output, harnesses, strict)
+            keep_building(source, output, rebuild, keep_others, as_json)
+            return
+        build = press(source, output, harnesses, strict)
         diff = (
             stale(build, output, keep_others) if check else emit(build, output, keep_others, _bar)
         )

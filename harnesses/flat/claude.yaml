@@ -1,0 +1,21 @@
+harness:
+  skills:
+    name: "{skill}"
+    understands: [arguments, positions, names, shell, hooks, CLAUDE_PROJECT_DIR, CLAUDE_SKILL_DIR]
+# A tool keeps the name that the plugin's hooks and prompts know it by.
+server_name: plugin_{plugin}_{server}
+
+project:
+  home: .claude
+  folders: {skills: .claude/skills, commands: .claude/commands, agents: .claude/agents}
+  hooks: .claude/settings.json
+  servers: .mcp.json
+  for_servers: Approve the project's MCP servers when Claude Code asks.
+user:
+  home: ${CLAUDE_CONFIG_DIR:-~/.claude}
+  folders:
+    skills: ${CLAUDE_CONFIG_DIR:-~/.claude}/skills
+    commands: ${CLAUDE_CONFIG_DIR:-~/.claude}/commands
+    agents: ${CLAUDE_CONFIG_DIR:-~/.claude}/agents
+  hooks: ${CLAUDE_CONFIG_DIR:-~/.claude}/settings.json
+  servers: ${CLAUDE_CONFIG_DIR:-~}/.claude.json

@@ -1,0 +1,15 @@
+harness:
+  skills: {name: "{skill}"}
+servers_key: mcp_servers
+
+project:
+  home: .codex
+  folders: {skills: .agents/skills}
+  hooks: .codex/hooks.json
+  servers: .codex/config.toml
+  afterwards: Trust this project when Codex asks. It reads nothing in .codex/ until then.
+user:
+  home: ${CODEX_HOME:-~/.codex}
+  folders: {skills: ~/.agents/skills}
+  hooks: ${CODEX_HOME:-~/.codex}/hooks.json
+  servers: ${CODEX_HOME:-~/.codex}/config.toml

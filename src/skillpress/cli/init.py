@@ -1,0 +1,73 @@
+"""skillpress init"""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from skillpress.cli import options
+from skillpress.cli.output import print_json, reporting
+from skillpress.config import CONFIG_FILE
+from skillpress.files import Plan
+from skillpress.scaffold import WORKFLOW_FILE, own_requirement, scaffold
+from skillpress.schema import schema_file
+from skillpress_runtime.core.errors import Refusal
+
+
+@click.command("init")
+@click.argument(
+    "folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path)
+)
+@click.option("--schema", is_flag=True, help="Only print the JSON Schema of skillpress.yaml.")
+@options.as_json
+def command(folder: Path, schema: bool, as_json: bool) -> None:
+    """Start a project in DIR. Where there are skills or a plugin already, write only the config.
+
+    No file is ever overwritten.
+    """
+    if schema:
+        click.echo(schema_file().read(), nl=False)
+        return
+    with reporting(folder, as_json):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            plan = {} if os.path.lexists(folder / CONFIG_FILE) else scaffold(folder)
+            written = _write_new(folder, plan)
+        except OSError as error:
+            raise Refusal(f"{error.filename} could not be written: {error.strerror}.") from None
+    kept = [path for path in plan or [CONFIG_FILE] if path not in written]
+    if as_json:
+        print_json({"ok": True, "written": written, "kept": kept})
+        return
+    for path in plan or kept:
+        click.echo(f"wrote {folder / path}" if path in written else f"kept your {folder / path}")
+    if ".gitignore" in kept:
+        click.echo("\nHave .gitignore leave out /dist/, where the build goes.")
+    if WORKFLOW_FILE in written and not own_requirement():
+        click.echo(
+            "\nFor the workflow, set the repository variable SKILLPRESS_SOURCE on GitHub to what\n"
+            "pip should install as skillpress: the URL of a wheel, or git+URL@COMMIT."
+        )
+    if written:
+        click.echo("\n  ".join(["\nNext:", *_next_steps(folder)]))
+
+
+def _write_new(folder: Path, plan: Plan) -> list[str]:
+    written = [path for path in plan if not os.path.lexists(folder / path)]
+    # The config goes last: it marks the folder as done, and a failed run can be repeated.
+    for path in reversed(written):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        with open(folder / path, "xb") as file:
+            file.write(plan[path].read())
+    return written
+
+
+def _next_steps(folder: Path) -> list[str]:
+    steps = {
+        "skillpress build --watch": "rebuild on every save",
+        "skillpress install": "try it in your own hosts",
+        "skillpress publish --push": "once this is a git repository with a remote",
+    }
+    enter = [] if folder == Path() else [f"cd {shlex.quote(str(folder))}"]
+    return [*enter, *(f"{step:<28}# {why}" for step, why in steps.items())]

@@ -1,0 +1,101 @@
+"""skillpress install"""
+
+from pathlib import Path
+
+import click
+
+from skillpress.cli import installing
+from skillpress.cli.output import print_problems, reporting
+from skillpress.install import as_files
+from skillpress.install.choice import check_plugins, usual_plugins
+from skillpress.install.flat.facts import load_targets
+from skillpress.install.hosts import is_present
+from skillpress.install.record import Site
+from skillpress.install.run import running
+from skillpress.load import load
+from skillpress.load.harnesses import load_harnesses
+from skillpress.model import Project
+from skillpress.pipeline import press
+from skillpress.problems import Problems, WrongCallError
+
+_FORMS = {
+    "hosts": "As plugins, through each host's own commands",
+    "project": "As plain files in this folder, for a team to commit",
+    "user": "As plain files in your home folder",
+}
+
+
+@click.command("install")
+@installing.shared_options
+def command(
+    source: Path,
+    harnesses: tuple[str, ...],
+    plugins: tuple[str, ...],
+    project: bool,
+    user: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Build SOURCE and install its plugins in the hosts on this machine, or refresh them.
+
+    --project and --user write the skills, hooks and servers straight into the host's own folders,
+    and also take the harnesses windsurf, openclaw and aider.
+    """
+    form = installing.form_of(project, user)
+    with reporting(source, as_json):
+        if installing.should_ask(harnesses, plugins, project, user, dry_run, as_json):
+            form, harnesses, plugins = _ask(source)
+        harnesses = tuple(dict.fromkeys(harnesses))
+        with running(form == "project", dry_run) as run:
+            if form == "hosts":
+                from skillpress.install import through_hosts
+
+                _refuse_flat_only(source, harnesses)
+                output = source.resolve() / "dist"
+                build = press(source, output, harnesses)
+                check_plugins(build.project, plugins)
+                through_hosts.install(run, build, output, harnesses, plugins)
+                problems = build.problems
+            else:
+                problems = as_files.install(run, source, harnesses, plugins)
+    if not as_json:
+        print_problems(problems, source)
+    installing.conclude(run.report, problems, dry_run, as_json)
+
+
+def _refuse_flat_only(source: Path, harnesses: tuple[str, ...]) -> None:
+    known = load_harnesses(source, Problems()) if harnesses else {}
+    for name in harnesses:
+        if name not in known and name in load_targets(source, known):
+            raise WrongCallError(f"`{name}` has no plugins. Add --project or --user.")
+
+
+def _ask(source: Path) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+    problems = Problems()
+    project = load(source, source / "dist", (), problems)
+    problems.stop_on_errors()
+    form = installing.ask_one(f"How should {project.name} be installed?", _FORMS)
+    hosts = project.harnesses
+    if form != "hosts":
+        targets = load_targets(source, load_harnesses(source, problems)).items()
+        hosts = {n: t.harness for n, t in targets if as_files.layout_of(t, form == "project")}
+    found = [name for name, harness in hosts.items() if is_present(harness)]
+    titles = {name: hosts[name].title for name in sorted(hosts, key=lambda n: n not in found)}
+    harnesses = installing.ask_some("For which hosts?", titles, found)
+    return form, harnesses, _ask_plugins(project, form) if len(project.plugins) > 1 else ()
+
+
+def _ask_plugins(project: Project, form: str) -> tuple[str, ...]:
+    def objection(chosen: list[str]) -> str | None:
+        try:
+            check_plugins(project, chosen)
+        except WrongCallError as error:
+            return str(error)
+        return None
+
+    site = Site(form == "project")
+    site.load()
+    installed = [each.plugin for each in site.record.installed if each.marketplace == project.name]
+    titles = {plugin.name: f"{plugin.name}: {plugin.description}" for plugin in project.plugins}
+    ticked = installed or usual_plugins(project, list(titles), ())
+    return installing.ask_some("Which plugins?", titles, ticked, objection)

@@ -1,0 +1,103 @@
+"""skillpress uninstall"""
+
+from pathlib import Path
+
+import click
+
+from skillpress.cli import installing
+from skillpress.cli.output import reporting
+from skillpress.install.record import Installed, Site
+from skillpress.install.run import running
+from skillpress.load.harnesses import load_harnesses
+from skillpress.load.outline import read_overview
+from skillpress.load.tree import Tree
+from skillpress.problems import Problems
+
+_FLAGS = {"hosts": "", "project": " --project", "user": " --user"}
+
+
+@click.command("uninstall")
+@installing.shared_options
+def command(
+    source: Path,
+    harnesses: tuple[str, ...],
+    plugins: tuple[str, ...],
+    project: bool,
+    user: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Undo `install`. Files and settings that you have changed since then stay.
+
+    SOURCE need not build. If it is gone, name the plugins with --plugin.
+    """
+    form = installing.form_of(project, user)
+    with reporting(source, as_json):
+        marketplace = read_overview(Tree(source, source / "dist", Problems())).name
+        everything = _everything()
+        if installing.should_ask(harnesses, plugins, project, user, dry_run, as_json):
+            form, keys = _ask(everything, marketplace)
+        else:
+            candidates = _of_source(everything[form], source, marketplace, form, plugins)
+            keys = {
+                each.key for each in candidates if each.harness in (harnesses or [each.harness])
+            }
+        with running(form == "project", dry_run) as run:
+            leaving = [each for each in run.site.record.installed if each.key in keys]
+            if not leaving:
+                run.report.notes += _explain_nothing(everything)
+            elif form == "hosts":
+                from skillpress.install import through_hosts
+
+                known = load_harnesses(source, Problems())
+                through_hosts.uninstall(run, known, source.resolve() / "dist", leaving)
+            else:
+                run.change_files(leaving, [])
+    installing.conclude(run.report, [], dry_run, as_json)
+
+
+def _everything() -> dict[str, list[Installed]]:
+    """What is installed, by form."""
+    found: dict[str, list[Installed]] = {form: [] for form in _FLAGS}
+    for is_project in {False, Path.cwd().resolve() != Path.home().resolve()}:
+        site = Site(is_project)
+        site.load()
+        for each in site.record.installed:
+            found["project" if is_project else "user" if each.is_flat else "hosts"].append(each)
+    return found
+
+
+def _of_source(
+    installs: list[Installed], source: Path, marketplace: str, form: str, plugins: tuple[str, ...]
+) -> list[Installed]:
+    installs = [each for each in installs if each.plugin in (plugins or [each.plugin])]
+    own = [each for each in installs if each.marketplace == marketplace]
+    # A project that only uses plugins is not their source.
+    is_bare = form == "project" and source.resolve() == Path.cwd().resolve()
+    is_bare = is_bare and not (source / "skillpress.yaml").exists()
+    return own or (installs if plugins or is_bare else [])
+
+
+def _explain_nothing(everything: dict[str, list[Installed]]) -> list[str]:
+    commands = [
+        f"  skillpress uninstall{_FLAGS[form]} --plugin {each.plugin}"
+        for form, installs in everything.items()
+        for each in installs
+    ]
+    others = ["These would remove what it has installed:", *commands] if commands else []
+    return ["skillpress has installed nothing that matches.", *others]
+
+
+def _ask(
+    everything: dict[str, list[Installed]], marketplace: str
+) -> tuple[str, set[tuple[str, str, str]]]:
+    places = {"hosts": "The hosts' plugins", "project": "This folder", "user": "Your home folder"}
+    in_use = {form: places[form] for form, installs in everything.items() if installs}
+    if not in_use:
+        return "hosts", set()
+    form = installing.ask_one("From where?", in_use) if len(in_use) > 1 else next(iter(in_use))
+    installs = {"/".join(each.key): each for each in everything[form]}
+    titles = {label: f"{e.plugin} {e.version} in {e.harness}" for label, e in installs.items()}
+    own = [label for label, each in installs.items() if each.marketplace == marketplace]
+    chosen = installing.ask_some(f"{places[form]}: remove which?", titles, own)
+    return form, {installs[label].key for label in chosen}

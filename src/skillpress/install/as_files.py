@@ -1,0 +1,116 @@
+"""Install in the flat form, into a project or the home folder."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from skillpress.files import join
+from skillpress.install.choice import check_plugins, rivals_of
+from skillpress.install.flat import FlatPlugin
+from skillpress.install.flat.facts import PLAIN_HARNESS, Layout, Target, load_targets
+from skillpress.install.hosts import is_present
+from skillpress.install.placement import Placement
+from skillpress.install.record import Installed, Site
+from skillpress.install.run import Run
+from skillpress.load import load
+from skillpress.load.harnesses import load_harnesses
+from skillpress.model import Project
+from skillpress.problems import Problems, WrongCallError, refuse, suggest
+from skillpress.templates import Templates
+from skillpress_runtime.core.errors import Refusal
+
+
+def install(run: Run, source: Path, names: Collection[str], plugins: Collection[str]) -> Problems:
+    """Without `names`, for the project's harnesses; at home, only for those on this machine."""
+    site, problems = run.site, Problems()
+    known = load_harnesses(source, problems)
+    targets = load_targets(source, known)
+    layouts = {n: layout for n, t in targets.items() if (layout := layout_of(t, site.is_project))}
+    for name in set(names).difference(layouts):
+        raise WrongCallError(f"`{name}` has no flat form. {suggest(name, layouts)}")
+    built_as = {name: name if name in known else PLAIN_HARNESS for name in layouts}
+    project = load(source, source / "dist", set(built_as.values()) if names else (), problems)
+    problems.stop_on_errors()
+    check_plugins(project, plugins)
+    names = names or _usual_targets(project, layouts, site)
+
+    chosen: dict[str, list[str]] = {}
+    leaving: list[Installed] = []
+    for name in names:
+        harness = targets[name].harness
+        run.refuse_both_forms(project.name, harness, is_flat=True)
+        offered = [plugin.name for plugin in project.plugins if built_as[name] in plugin.harnesses]
+        chosen[name], rivals = run.choose(project, harness, offered, plugins)
+        leaving += rivals
+    present = {*chosen, *(name for name in layouts if run.recorded(project.name, name))}
+    for name in present.difference(chosen):
+        # A file that the newcomers read too must stop carrying the bootstrap.
+        if (context := layouts[name].context) and set(context.also_read_by) & set(chosen):
+            chosen[name] = [each.plugin for each in run.recorded(project.name, name)]
+
+    templates = Templates(project.source)
+    flats = [
+        FlatPlugin(plugin, targets[name], layouts[name], site, templates, problems)
+        for name in chosen
+        for plugin in project.plugins
+        if plugin.name in chosen[name]
+    ]
+    problems.ignore(project.config.ignore)
+    problems.stop_on_errors()
+    placements = [flat.placement(project.name, present) for flat in flats]
+    for placement in placements:
+        _keep_out_of_source(project, site, placement)
+    run.change_files(leaving, placements)
+    run.note_drops([flat.bundle for flat in flats])
+    run.report.todo += [f"{f.bundle.harness.title}: {text}" for f in flats for text in f.advice()]
+    if site.is_project:
+        _advise_on_doubles(run, project, placements)
+    return problems
+
+
+def layout_of(target: Target, is_project: bool) -> Layout | None:
+    return target.project if is_project else target.user
+
+
+def _usual_targets(project: Project, layouts: Collection[str], site: Site) -> list[str]:
+    names = [
+        name
+        for name, harness in project.harnesses.items()
+        if name in layouts and (site.is_project or is_present(harness))
+    ]
+    if not names:
+        raise Refusal(f"No host was found. Name one with --harness: {', '.join(layouts)}.")
+    return names
+
+
+def _keep_out_of_source(project: Project, site: Site, placement: Placement) -> None:
+    inputs = {"skills"}
+    for plugin in project.plugins:
+        inputs.update(os.path.dirname(skill.origin) or skill.origin for skill in plugin.skills)
+        inputs.update(hook.place.file for hook in plugin.hooks)
+        inputs.update(server.place.file for server in plugin.servers)
+        inputs.update(prompt.document.file for prompt in (*plugin.commands, *plugin.agents))
+        if plugin.root is not None:
+            inputs.add(join(plugin.root, ".mcp.json"))
+    guarded = tuple(os.path.join(os.path.realpath(project.source / p), "") for p in inputs if p)
+    shared = [site.locate(entry.file) for entry in placement.installed.entries]
+    for path in (*placement.plan, *shared):
+        if (os.path.normpath(site.prefix + path) + os.sep).startswith(guarded):
+            cause = f"Installing for {placement.installed.harness} here would change the source."
+            fix = "Go to the project that is to use the plugin, and name the source from there."
+            raise refuse("output-overlap", site.place(path), cause, fix)
+
+
+def _advise_on_doubles(run: Run, project: Project, placements: list[Placement]) -> None:
+    """A team's project gets the files whatever one member has at home, who can then remove that."""
+    home = Site(is_project=False)
+    home.load()
+    for own in (placement.installed for placement in placements):
+        for plugin in (own.plugin, *rivals_of(project, own.plugin)):
+            for each in home.record.installed:
+                if each.key == (own.marketplace, plugin, own.harness):
+                    flags = f"{'--user ' * each.is_flat}--harness {own.harness} --plugin {plugin}"
+                    run.report.todo.append(
+                        f"You also have `{plugin}` for every project, and here both would load. "
+                        f"To remove that one, run `skillpress uninstall {flags}`."
+                    )

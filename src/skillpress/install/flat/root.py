@@ -1,0 +1,123 @@
+"""Outside a plugin no host knows the plugin's folder, so each hook and server finds it itself.
+
+In a project it is found from the working folder upwards, and so in every clone and subfolder.
+"""
+
+import re
+import shlex
+from typing import Any
+
+from msgspec import Struct
+
+from skillpress.files import map_texts
+from skillpress.harness import HookFacts
+from skillpress.lower.launcher import Line
+from skillpress.model import Plugin
+
+Json = dict[str, Any]
+IN_SERVERS = "$plugin_root"
+"""Stands for the folder in a server's settings, until `rooted_server` has seen them."""
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class Root(Struct, frozen=True):
+    path: str
+    """Relative to the project's top folder, or else absolute."""
+    is_relative: bool
+
+    def in_sh(self, start: str = "") -> str:
+        """Sets $plugin_root. A leftover entry does nothing: on some events, failure blocks."""
+        folder = shlex.quote(self.path)
+        if self.is_relative:
+            climb = f"until [ -d {folder} ] || [ . -ef .. ]; do cd .. || break; done"
+            folder = f'"$({start}{climb}; pwd)"/{folder}'
+        return f'plugin_root={folder}; [ -d "$plugin_root" ] || exit 0'
+
+    def in_powershell(self, start: str = ".") -> str:
+        folder = "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", self.path) + "'"
+        climb = ""
+        if self.is_relative:
+            folder = f"(Join-Path $top.FullName {folder})"
+            climb = (
+                f"$top = Get-Item -Force -LiteralPath {start}; while ($top.Parent -and "
+                f"-not (Test-Path -LiteralPath {folder})) {{ $top = $top.Parent }}; "
+            )
+        return f"{climb}$root = {folder}; if (-not (Test-Path -LiteralPath $root)) {{ exit 0 }}"
+
+
+def hook_mark(plugin: Plugin) -> str:
+    return f"SKILLPRESS_PLUGIN={plugin.name};"
+
+
+def hook_preamble(root: Root, facts: HookFacts, plugin: Plugin) -> Line:
+    """Sets the variables that the host would have set for a plugin's hook."""
+    sh, powershell = root.in_sh(), root.in_powershell()
+    if facts.dialect == "claude":
+        # Its hooks run wherever the model has last gone, and no adapter gives them a data folder.
+        sh = root.in_sh('cd "$CLAUDE_PROJECT_DIR"; ')
+        powershell = root.in_powershell("$env:CLAUDE_PROJECT_DIR")
+        if plugin.hooks:
+            data = f'"$HOME/.local/share/{plugin.name}"'
+            sh += f"; export CLAUDE_PLUGIN_DATA={data}; [ -d {data} ] || mkdir -p {data}"
+            powershell += f"; $env:CLAUDE_PLUGIN_DATA = New-Item -Force -Type Directory {data}"
+    name = facts.root_variable
+    return Line(
+        f'{hook_mark(plugin)} {sh}; export {name}="$plugin_root"',
+        f"{powershell}; ${name} = $env:{name} = $root",
+    )
+
+
+def rooted_hook(handler: Json, preamble: Line, facts: HookFacts) -> Json:
+    if "hooks" in handler:
+        return handler | {"hooks": [rooted_hook(h, preamble, facts) for h in handler["hooks"]]}
+    if "command" not in handler:
+        return handler
+    rooted = {key: value for key, value in handler.items() if key not in ("args", "env")}
+    if environment := {k: v for k, v in handler.get("env", {}).items() if k != facts.root_variable}:
+        rooted["env"] = environment
+    if "args" in handler:
+        command = " ".join(map(_with_live_variables, [handler["command"], *handler["args"]]))
+    else:
+        # In braces, Claude Code takes these for its own and refuses them outside a plugin.
+        command = re.sub(r"\$\{(CLAUDE_PLUGIN_\w+)\}(?!\w)", r"$\1", handler["command"])
+    if "commandWindows" in handler:
+        rooted["commandWindows"] = f"{preamble.powershell}; {handler['commandWindows']}"
+        return rooted | {"command": f"{preamble.sh}; {command}"}
+    return rooted | {"command": f"{preamble.portable}\n{command}"}
+
+
+def _with_live_variables(word: str) -> str:
+    pieces = enumerate(_VARIABLE.split(word))
+    return "".join(f'"${p}"' if at % 2 else shlex.quote(p) for at, p in pieces if p) or "''"
+
+
+def rooted_server(settings: Json, root: Root) -> Json:
+    """A server that refers to the plugin's folder gets its absolute path."""
+    if "command" not in settings or IN_SERVERS not in str(settings):
+        return settings
+    settings = {key: value for key, value in settings.items() if (key, value) != ("cwd", ".")}
+    settings["env"] = {"CLAUDE_PLUGIN_ROOT": IN_SERVERS, **settings.get("env", {})}
+    if not root.is_relative:
+        return dict(map_texts(settings, lambda text: text.replace(IN_SERVERS, root.path)))
+    arguments: list[str] = []
+
+    def piece(text: str) -> str:
+        """What the host may paste a value into stays outside the script."""
+        if "$" not in text:
+            return text and shlex.quote(text)
+        arguments.append(text)
+        return f'"$arg{len(arguments)}"'
+
+    def word(text: str) -> str:
+        return '"$plugin_root"'.join(map(piece, text.split(IN_SERVERS))) or "''"
+
+    environment = settings.pop("env")
+    steps = [f"export {word(f'{k}={v}')}" for k, v in environment.items() if IN_SERVERS in v]
+    if IN_SERVERS in settings.get("cwd", ""):
+        steps.append(f"cd {word(settings.pop('cwd'))}")
+    steps.append(f"exec {' '.join(map(word, [settings['command'], *settings.get('args', [])]))}")
+    named = [f'arg{number}="$1"; shift' for number in range(1, len(arguments) + 1)]
+    script = "; ".join([root.in_sh(), *named, *steps])
+    plain = {key: value for key, value in environment.items() if IN_SERVERS not in value}
+    wrapped = {"command": "sh", "args": ["-c", script, "sh", *arguments]}
+    return settings | wrapped | ({"env": plain} if plain else {})

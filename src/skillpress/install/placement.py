@@ -1,0 +1,217 @@
+"""Bring a site's files in line with what is installed, touching only our own unchanged ones."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from glob import escape, glob
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from skillpress.emit.diff import Diff, Folders, compare, parent
+from skillpress.emit.write import apply
+from skillpress.files import Plan
+from skillpress.install.record import Entry, Installed, Site, digest
+from skillpress.install.shared_files import SharedFile, open_shared
+from skillpress.problems import Problems
+from skillpress_runtime.core.files import write_atomically
+
+
+class Placement(Struct, frozen=True):
+    """One plugin for one host, as the files that it takes at a site."""
+
+    installed: Installed
+    plan: Plan
+
+
+class Changes:
+    """What it takes for `leaving` to go and `arriving` to come. Only `apply` writes."""
+
+    def __init__(self, site: Site, leaving: list[Installed], arriving: list[Placement]) -> None:
+        self.site = site
+        self.diff = Diff()
+        self.spared: list[str] = []
+        """Files with changes of the user's, which stay as they are."""
+        self._arriving = [placement.installed for placement in arriving]
+        gone = {installed.key for installed in (*leaving, *self._arriving)}
+        self._leaving = [each for each in site.record.installed if each.key in gone]
+        self._staying = [each for each in site.record.installed if each.key not in gone]
+        self._problems = Problems()
+        self._shared: dict[str, SharedFile] = {}
+        self._written: dict[str, set[str]] = defaultdict(set)
+        for installed in site.record.installed:
+            for path, written in installed.files.items():
+                self._written[path].add(written)
+        self._plan = self._merge(arriving)
+        self._survey_files()
+        with self._problems.collecting():
+            self._survey_entries()
+        self._problems.stop_on_errors()
+
+    def steps(self) -> Iterator[str]:
+        edited = [file.path for file in self._edited()]
+        writes = [*self.diff.missing, *self.diff.changed]
+        for verb, paths in (("remove", self.diff.surplus), ("write", writes), ("edit", edited)):
+            yield from (f"{verb} {self.site.shown(path)}" for path in sorted(paths))
+
+    def _edited(self) -> list[SharedFile]:
+        return [file for file in self._shared.values() if file.content != file.original]
+
+    def _merge(self, arriving: list[Placement]) -> Plan:
+        """Plugins may share a file, as long as they agree on it."""
+        plan: Plan = {}
+        owners = {path: each for each in self._staying for path in each.files}
+        digest_of = cache(lambda file: digest(file.read()))
+        for placement in arriving:
+            own = placement.installed
+            for path, file in placement.plan.items():
+                own.files[path] = digest_of(file)
+                other = owners.setdefault(path, own)
+                # A sibling that is not being installed now only holds the earlier text.
+                is_sibling = path not in plan and other.marketplace == own.marketplace
+                if other.files[path] != own.files[path] and not is_sibling:
+                    cause = (
+                        f"`{own.plugin}` for {own.harness} and `{other.plugin}` for "
+                        f"{other.harness} need different files here."
+                    )
+                    fix = "Install only one of them this way, or rename it in one."
+                    self._problems.error("path-clash", self.site.place(path), cause, fix)
+                owners[path], plan[path] = own, file
+        return plan
+
+    def _is_untouched(self, path: str) -> bool:
+        file = Path(self.site.prefix + path)
+        is_plain = file.is_file() and not file.is_symlink()
+        return is_plain and digest(file.read_bytes()) in self._written.get(path, ())
+
+    def _survey_files(self) -> None:
+        found, obstacles = compare(self.site.prefix, self._plan, set())
+        self.diff.missing = found.missing
+        self._survey_surplus()
+        wanted = {path: written for each in self._arriving for path, written in each.files.items()}
+        for path in found.changed:
+            if self._is_untouched(path):
+                self.diff.changed.append(path)
+            elif wanted[path] in self._written.get(path, ()):
+                self.spared.append(path)
+            elif any(gone.startswith(f"{path}/") for gone in self.diff.surplus):
+                self.diff.missing.append(path)
+            else:
+                self._in_the_way(path, "This file", path in self._written)
+        for path in set(obstacles).difference(self.diff.surplus):
+            self._in_the_way(path, "This", is_edited=False)
+        # The user's own copy of a file stays theirs, however like ours it is.
+        theirs = set(self._plan).difference(self._written, found.missing, found.changed)
+        for installed in self._arriving:
+            installed.files = {p: d for p, d in installed.files.items() if p not in theirs}
+
+    def _survey_surplus(self) -> None:
+        folders = Folders(self.site.prefix)
+        needed = {path for installed in self._staying for path in installed.files}
+        earlier = {path for installed in self._leaving for path in installed.files}
+        for path in sorted(earlier.difference(needed, self._plan)):
+            if folders.is_real(parent(path)) and os.path.lexists(self.site.prefix + path):
+                (self.diff.surplus if self._is_untouched(path) else self.spared).append(path)
+
+    def _survey_entries(self) -> None:
+        written: dict[object, list[Any]] = defaultdict(list)
+        for entry in _entries_of(self.site.record.installed):
+            written[entry.address].append(entry.value)
+        wanted = _entries_of([*self._staying, *self._arriving])
+        for entry in _entries_of(self._leaving):
+            file = self._open(entry)
+            if entry not in wanted and (current := file.read(entry)) is not None:
+                if current == entry.value:
+                    file.remove(entry)
+                elif current not in written[entry.address]:
+                    self.spared.append(file.path)
+        for installed in self._arriving:
+            installed.entries = [e for e in installed.entries if self._add(e, written[e.address])]
+        for file in self._shared.values():
+            file.tidy()
+
+    def _add(self, entry: Entry, written: list[Any]) -> bool:
+        """Returns whether the entry is ours, and not the user's own copy of it."""
+        file = self._open(entry)
+        if (current := file.read(entry)) is None:
+            file.add(entry)
+        elif current != entry.value and entry.value in written:
+            self.spared.append(file.path)
+        elif current != entry.value:
+            self._in_the_way(file.path, f"`{'.'.join(entry.keys)}`", bool(written))
+        elif not written:
+            return False
+        written.append(entry.value)
+        return True
+
+    def _open(self, entry: Entry) -> SharedFile:
+        path = self.site.locate(entry.file)
+        if path not in self._shared:
+            self._shared[path] = open_shared(self.site, entry.file)
+        return self._shared[path]
+
+    def _in_the_way(self, path: str, what: str, is_edited: bool) -> None:
+        why = "it was edited since it was installed" if is_edited else "it is not this plugin's"
+        cause = f"{what} is in the way: {why}."
+        fix = "Move it away, and install again. Nothing was changed."
+        self._problems.error("foreign-file", self.site.place(path), cause, fix)
+
+    def apply(self) -> None:
+        site, record, edited = self.site, self.site.record, self._edited()
+        if self._arriving and (self.diff.paths or edited):
+            # Claim the new beside the old. If we are killed, the next run knows both for its own.
+            record.made_paths |= self._new_paths(edited)
+            record.installed += self._arriving
+            site.save()
+        for path in (*self.diff.surplus, *self.diff.changed):
+            os.unlink(site.prefix + path)
+            _remove_bytecode(site.prefix + path)
+        self._prune()
+        if writes := [*self.diff.missing, *self.diff.changed]:
+            for folder in {parent(path) for path in self.diff.changed}:
+                os.makedirs(site.prefix + folder, exist_ok=True)
+            apply(site.prefix, self._plan, Diff(missing=writes), iter)
+        for file in edited:
+            if file.path in record.made_paths and not file.text.strip():
+                os.unlink(site.prefix + file.path)
+            else:
+                write_atomically(site.prefix + file.path, file.content)
+        self._prune()
+        record.made_paths = {p for p in record.made_paths if os.path.lexists(site.prefix + p)}
+        for installed in self._staying:
+            for path in installed.files.keys() & self.diff.changed:
+                installed.files[path] = digest(self._plan[path].read())
+        record.installed = [*self._staying, *self._arriving]
+        site.save()
+
+    def _new_paths(self, edited: list[SharedFile]) -> set[str]:
+        new = {file.path for file in edited if not file.exists}
+        for folder in {parent(path) for path in (*new, *self.diff.missing)}:
+            while folder and folder not in new and not os.path.isdir(self.site.prefix + folder):
+                new.add(folder)
+                folder = parent(folder)
+        return new
+
+    def _prune(self) -> None:
+        folders = Folders(self.site.prefix)
+        for path in sorted(self.site.record.made_paths, reverse=True) if self._leaving else ():
+            with suppress(OSError):
+                if folders.is_real(path):
+                    os.rmdir(self.site.prefix + path)
+
+
+def _entries_of(installs: list[Installed]) -> list[Entry]:
+    return [entry for installed in installs for entry in installed.entries]
+
+
+def _remove_bytecode(path: str) -> None:
+    folder, name = os.path.split(path)
+    cache_folder = os.path.join(folder, "__pycache__")
+    if name.endswith(".py") and not os.path.islink(cache_folder):
+        for compiled in glob(escape(os.path.join(cache_folder, name[:-2])) + "*.pyc"):
+            os.unlink(compiled)
+        with suppress(OSError):
+            os.rmdir(cache_folder)

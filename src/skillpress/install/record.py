@@ -1,0 +1,126 @@
+"""What skillpress installed in a project or a home folder. Nothing else is ever removed."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from skillpress.files import is_bundle_path
+from skillpress.problems import Place, refuse
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.files import write_atomically
+
+INSTALL_RECORD = ".skillpress-install.json"
+FORMAT = 1
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """Our part of a file that others write too."""
+
+    file: str
+    keys: tuple[str, ...]
+    """The way to it in JSON or TOML. In Markdown, the label of a block."""
+    value: Any
+    mark: str = ""
+    """If set, `value` is some items of a list, and this text tells them from the others."""
+
+    @property
+    def address(self) -> tuple[object, ...]:
+        return (self.file, self.keys, self.mark)
+
+
+class Installed(Struct, omit_defaults=True):
+    marketplace: str
+    plugin: str
+    harness: str
+    version: str
+    is_flat: bool = False
+    files: dict[str, str] = {}
+    """The digest of each file as it was written."""
+    entries: list[Entry] = []
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return (self.marketplace, self.plugin, self.harness)
+
+
+class _Versioned(Struct):
+    format: int
+
+
+class Record(_Versioned, omit_defaults=True):
+    installed: list[Installed] = []
+    made_paths: set[str] = set()
+    """Folders and shared files that were not there before, and go once they are empty."""
+    made_keys: set[tuple[str, ...]] = set()
+    """The same for the objects and lists in a shared file: its path, then their keys."""
+    marketplaces: dict[str, str] = {}
+    """By `HARNESS/NAME`, the folder of each marketplace that we added to a host."""
+
+
+def digest(content: bytes) -> str:
+    """Blind to line ends, which git changes in a teammate's checkout."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+class Site:
+    """A project or the home folder, with its record. Paths start here and hold no symlink."""
+
+    def __init__(self, is_project: bool) -> None:
+        self.is_project = is_project
+        self.base = (Path.cwd() if is_project else Path.home()).resolve()
+        if is_project and self.base == Path.home().resolve():
+            raise Refusal("This is your home folder. Use --user, or go to a project.")
+        self.prefix = os.path.join(self.base, "")
+        self._file = self.base / INSTALL_RECORD
+        self.record = Record(FORMAT)
+
+    def locate(self, path: str) -> str:
+        """Where `path` really is. People link their settings to a folder of dotfiles."""
+        real = os.path.relpath(os.path.realpath(self.base / path), self.base).replace(os.sep, "/")
+        if self.is_project and not is_bundle_path(real):
+            cause = "This leads out of the project, so nothing is written there."
+            fix = "Replace the symlink with the real thing, or install with --user."
+            raise refuse("bad-symlink", self.place(path), cause, fix)
+        return real
+
+    def place(self, path: str, line: int = 1) -> Place:
+        return Place(os.path.normpath(self.prefix + path), line)
+
+    def shown(self, path: str) -> str:
+        return path if self.is_project else f"~/{path}"
+
+    def load(self) -> None:
+        place = self.place(INSTALL_RECORD)
+        try:
+            content = self._file.read_text("utf-8-sig")
+            if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
+                cause = "A newer skillpress installed here."
+                raise refuse("bad-record", place, cause, "Upgrade skillpress.")
+            self.record = msgspec.json.decode(content, type=Record)
+            # A project's record comes with a clone, from anyone.
+            if self.is_project and not all(map(is_bundle_path, self._recorded_paths())):
+                raise ValueError("it names a path outside the project")
+        except FileNotFoundError:
+            return
+        except (msgspec.DecodeError, ValueError) as error:
+            cause = f"The record of what is installed here is damaged: {error}."
+            fix = "Restore it, or delete it together with what it lists."
+            raise refuse("bad-record", place, cause, fix) from None
+
+    def _recorded_paths(self) -> set[str]:
+        paths = self.record.made_paths | {file for file, *_ in self.record.made_keys}
+        for installed in self.record.installed:
+            paths.update(installed.files, (entry.file for entry in installed.entries))
+        return paths
+
+    def save(self) -> None:
+        if not self.record.installed and not self.record.marketplaces:
+            self._file.unlink(missing_ok=True)
+            return
+        self.record.installed.sort(key=lambda installed: installed.key)
+        content = msgspec.json.encode(self.record, order="deterministic")
+        write_atomically(self._file, msgspec.json.format(content, indent=1) + b"\n")

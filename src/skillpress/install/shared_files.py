@@ -1,0 +1,199 @@
+"""Files that the user writes too. Our entries come and go, and every other byte stays."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+from skillpress.install import json_text
+from skillpress.install.record import Entry, Site
+from skillpress.problems import BadInputError, refuse
+
+_BOM = "\ufeff"
+
+
+class SharedFile(ABC):
+    def __init__(self, site: Site, path: str) -> None:
+        self.site, self.path = site, path
+        file = Path(site.prefix + path)
+        self.exists = file.exists()
+        self.original = file.read_bytes() if self.exists else b""
+        text = self.original.decode(errors="surrogateescape")
+        self._bom = _BOM if text.startswith(_BOM) else ""
+        self.text = text.removeprefix(_BOM)
+
+    @property
+    def content(self) -> bytes:
+        return (self._bom + self.text).encode(errors="surrogateescape")
+
+    @abstractmethod
+    def read(self, entry: Entry) -> Any:
+        """What stands at the entry's address now, or None."""
+
+    @abstractmethod
+    def add(self, entry: Entry) -> None: ...
+
+    @abstractmethod
+    def remove(self, entry: Entry) -> None: ...
+
+    def tidy(self) -> None:  # noqa: B027 - only JSON needs containers around an entry
+        """Remove what was made only to hold entries, if it holds none."""
+
+    def _appendix(self, lines: str) -> str:
+        return f"\n{lines}".replace("\n", "\r\n" if "\r\n" in self.text else "\n")
+
+    def _append(self, lines: str) -> None:
+        self.text += self._appendix(lines) if self.text else lines
+
+    def _cut(self, start: int, end: int) -> None:
+        """Undo `_append`, also where the user has written on after it."""
+        before, after = self.text[:start], self.text[end:]
+        if not before:
+            after = re.sub(r"\A\r?\n", "", after)
+        elif not after or after[0] in "\r\n" or re.search(r"\n\r?\n\Z", before):
+            before = re.sub(r"\r?\n\Z", "", before)
+        self.text = before + after
+
+    def _unfit(self, cause: str, line: int = 1) -> BadInputError:
+        fix = "Correct it, and try again. Nothing was changed."
+        return refuse("bad-settings", self.site.place(self.path, line), cause, fix)
+
+    def _descend(self, value: Any, keys: tuple[str, ...]) -> Any:
+        for depth, key in enumerate(keys):
+            if not isinstance(value, dict):
+                raise self._unfit(f"`{'.'.join(keys[:depth]) or self.path}` is not an object.")
+            if key not in value:
+                return None
+            if (value := value[key]) is None:
+                raise self._unfit(f"`{'.'.join(keys[: depth + 1])}` is null.")
+        return value
+
+
+class JsonFile(SharedFile):
+    def _get(self, keys: tuple[str, ...]) -> Any:
+        try:
+            return self._descend(json_text.parse(self.text), keys) if self.text.strip() else None
+        except json.JSONDecodeError as error:
+            raise self._unfit(f"This is not valid JSON: {error.msg}.", error.lineno) from None
+
+    def _own_items(self, entry: Entry) -> dict[int, Any]:
+        if not isinstance(items := self._get(entry.keys) or [], list):
+            raise self._unfit(f"`{'.'.join(entry.keys)}` is not a list.")
+        return {
+            index: item
+            for index, item in enumerate(items)
+            if item in entry.value or entry.mark in json.dumps(item)
+        }
+
+    def read(self, entry: Entry) -> Any:
+        return [*self._own_items(entry).values()] or None if entry.mark else self._get(entry.keys)
+
+    def add(self, entry: Entry) -> None:
+        keys = entry.keys
+        for depth in range(len(keys) + bool(entry.mark)):
+            if self._get(keys[:depth]) is None:
+                self.site.record.made_keys.add((self.path, *keys[:depth]))
+                self._make(keys[:depth], [] if depth == len(keys) else {})
+        if entry.mark:
+            for item in entry.value:
+                self.text = json_text.insert(self.text, keys, None, item)
+        else:
+            self._make(keys, entry.value)
+
+    def _make(self, keys: tuple[str, ...], value: object) -> None:
+        if keys:
+            self.text = json_text.insert(self.text, keys[:-1], keys[-1], value)
+        else:
+            self.text = "{}\n" + self.text
+
+    def remove(self, entry: Entry) -> None:
+        if not entry.mark:
+            self.text = json_text.delete(self.text, entry.keys)
+            return
+        for index in reversed(self._own_items(entry)):
+            self.text = json_text.delete(self.text, [*entry.keys, index])
+
+    def tidy(self) -> None:
+        made = self.site.record.made_keys
+        for address in sorted((each for each in made if each[0] == self.path), reverse=True):
+            keys = address[1:]
+            if not (value := self._get(keys)):
+                made.remove(address)
+            if value in ({}, []) and keys:
+                self.text = json_text.delete(self.text, keys)
+            elif value == {}:
+                self.text = re.sub(r"\A\{\s*\}(\r?\n)?(?=\s*\Z)", "", self.text)
+
+
+class TomlFile(SharedFile):
+    def _parse(self, text: str) -> dict[str, Any]:
+        import tomllib
+
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            line = re.search(r"line (\d+)", str(error))
+            raise self._unfit(
+                f"This is not valid TOML: {error}.", int(line[1]) if line else 1
+            ) from None
+
+    @staticmethod
+    def _table(entry: Entry) -> str:
+        import tomli_w
+
+        table, name = entry.keys
+        return tomli_w.dumps({table: {name: entry.value}})
+
+    def read(self, entry: Entry) -> Any:
+        return self._descend(self._parse(self.text), entry.keys)
+
+    def add(self, entry: Entry) -> None:
+        table, name = entry.keys
+        if re.search(rf"(?m)^\s*{table}\s*=\s*\{{", self.text):
+            import tomlkit
+
+            document: Any = tomlkit.parse(self.text)  # Nothing can be appended to an inline table.
+            document[table][name] = entry.value
+            self.text = tomlkit.dumps(document)
+        else:
+            self._append(self._table(entry))
+        self._parse(self.text)
+
+    def remove(self, entry: Entry) -> None:
+        lines = re.escape(self._table(entry)).replace("\\\n", r"\r?\n")
+        if as_written := re.search(f"(?m)^{lines}", self.text):
+            self._cut(*as_written.span())
+        else:
+            import tomlkit
+
+            document: Any = tomlkit.parse(self.text)  # The host has laid the file out anew.
+            del document[entry.keys[0]][entry.keys[1]]
+            self.text = tomlkit.dumps(document)
+
+
+class MarkdownFile(SharedFile):
+    @staticmethod
+    def _fences(entry: Entry) -> tuple[str, str]:
+        return f"<!-- skillpress: {entry.keys[0]} -->", f"<!-- /skillpress: {entry.keys[0]} -->"
+
+    def _block(self, entry: Entry) -> re.Match[str] | None:
+        opening, closing = map(re.escape, self._fences(entry))
+        return re.search(rf"(?s){opening}(.*?){closing}(?:\r?\n)?", self.text)
+
+    def read(self, entry: Entry) -> Any:
+        block = self._block(entry)
+        return block and block[1].replace("\r\n", "\n").strip()
+
+    def add(self, entry: Entry) -> None:
+        opening, closing = self._fences(entry)
+        self._append(f"{opening}\n\n{entry.value}\n\n{closing}\n")
+
+    def remove(self, entry: Entry) -> None:
+        if block := self._block(entry):
+            self._cut(*block.span())
+
+
+def open_shared(site: Site, path: str) -> SharedFile:
+    kinds: dict[str, type[SharedFile]] = {".json": JsonFile, ".toml": TomlFile}
+    return kinds.get(Path(path).suffix, MarkdownFile)(site, site.locate(path))

@@ -1,0 +1,47 @@
+"""The README of a published marketplace: each host's own way to install from that branch."""
+
+import shlex
+
+from skillpress.files import File, text_file
+from skillpress.harness import Harness, fill
+from skillpress.pipeline import Build
+from skillpress.templates import Templates
+
+
+def own_branch(branch: str, harness: str, plugin: str) -> str:
+    """Git allows no `marketplace/gemini` beside `marketplace`."""
+    return f"{branch}-{harness}-{plugin}"
+
+
+def readme(build: Build, url: str, branch: str) -> File:
+    project = build.project
+    context = {
+        "name": project.name,
+        "description": project.description,
+        "plugins": project.plugins,
+        "alternatives": project.config.alternatives,
+        "hosts": [_section(build, harness, url, branch) for harness in project.harnesses.values()],
+    }
+    return text_file(Templates(project.source).render("published-readme.md.j2", context))
+
+
+def _section(build: Build, harness: Harness, url: str, branch: str) -> dict[str, object]:
+    project, facts = build.project, harness.install
+    plugin = project.plugins[0].name if len(project.plugins) == 1 else "PLUGIN"
+    steps, update = facts.steps, facts.update
+    if facts.from_git:
+        branch = own_branch(branch, harness.name, plugin) if facts.own_branch else branch
+        words = (fill(word, url=url, branch=branch) for word in facts.from_git.split())
+        output = bundle = shlex.join(words)
+    else:
+        output = f'"$PWD"/{project.name}'
+        bundle = f"{output}/{harness.name}/{plugin}"
+        steps = [shlex.join(["git", "clone", "--branch", branch, url, project.name]), *steps]
+    values = {"output": output, "bundle": bundle, "plugin": plugin, "marketplace": project.name}
+    has_hooks = any(bundle.hooks for bundle in build.bundles if bundle.harness is harness)
+    return {
+        "title": harness.title,
+        "install": [fill(step, **values) for step in steps],
+        "updating": [fill(step, **values) for step in update],
+        "advice": list(filter(None, [has_hooks and facts.for_hooks, facts.afterwards])),
+    }

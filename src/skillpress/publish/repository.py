@@ -1,0 +1,149 @@
+"""Branches that are read and written straight in git's object store: no work tree, no index."""
+
+import hashlib
+import sys
+from functools import cache, cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from skillpress.files import File, Plan
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.git import git, run_git, try_git
+
+Listing = dict[str, str]
+"""`MODE OBJECT` by path."""
+
+
+class Commit(Struct, frozen=True):
+    branch: str
+    parent: str | None
+    message: str
+    written: Plan
+    removed: list[str]
+
+
+class Repository:
+    def __init__(self, folder: Path, remote: str | None) -> None:
+        self.folder = folder
+        object_format = try_git(folder, "rev-parse", "--show-object-format")
+        if object_format is None:
+            raise Refusal(f"{folder.resolve()} is not in a git repository. Run `git init` there.")
+        self._entry_of = cache(lambda file: _entry(file, object_format))
+        remotes = git(folder, "remote").split()
+        if remote and remote not in remotes:
+            raise Refusal(f"There is no remote called `{remote}`. Add it with `git remote add`.")
+        usual = remotes[0] if len(remotes) == 1 else "origin"
+        self.remote = remote or (usual if usual in remotes else None)
+
+    @property
+    def url(self) -> str | None:
+        return self.remote and try_git(self.folder, "config", f"remote.{self.remote}.url")
+
+    def listing_of(self, plan: Plan) -> Listing:
+        return {path: self._entry_of(file) for path, file in plan.items()}
+
+    def listing_at(self, commit: str) -> Listing:
+        rows = git(self.folder, "ls-tree", "-rz", "--full-tree", commit)
+        entries = (row.split("\t", 1) for row in rows.split("\0") if row)
+        return {path: about.replace(" blob", "") for about, path in entries}
+
+    def read(self, entry: str) -> str:
+        return git(self.folder, "cat-file", "blob", entry.split()[1])
+
+    @cached_property
+    def _refs(self) -> dict[str, str]:
+        rows = git(
+            self.folder,
+            "for-each-ref",
+            "--format=%(refname) %(objectname)",
+            "refs/heads",
+            "refs/remotes",
+        )
+        return dict(row.split(" ") for row in rows.splitlines())
+
+    def local_tip(self, branch: str) -> str | None:
+        return self._refs.get(f"refs/heads/{branch}")
+
+    def remote_tip(self, branch: str) -> str | None:
+        return self._refs.get(f"refs/remotes/{self.remote}/{branch}")
+
+    def tip(self, branch: str) -> str | None:
+        """The later of the branch here and at the remote."""
+        local, remote = self.local_tip(branch), self.remote_tip(branch)
+        if not local or not remote or local == remote:
+            return local or remote
+        shared = try_git(self.folder, "merge-base", local, remote)
+        if shared not in (local, remote):
+            raise Refusal(
+                f"`{branch}` and `{self.remote}/{branch}` have each been published to without the "
+                f"other. Drop yours with `git branch -D {branch}`, and publish again."
+            )
+        return remote if shared == local else local
+
+    @cached_property
+    def checked_out(self) -> set[str]:
+        rows = git(self.folder, "worktree", "list", "--porcelain").splitlines()
+        return {row.removeprefix("branch refs/heads/") for row in rows if row.startswith("branch ")}
+
+    def fetch(self, prefix: str) -> None:
+        """A pattern, unlike a name, need not match anything."""
+        refspec = f"+refs/heads/{prefix}*:refs/remotes/{self.remote}/{prefix}*"
+        options = ("--quiet", "--no-tags", "--prune", "--no-prune-tags", "--no-recurse-submodules")
+        self._with_remote(
+            "fetch", *options, "--no-write-fetch-head", "--", str(self.remote), refspec
+        )
+
+    def push(self, tips: dict[str, str]) -> None:
+        refspecs = [f"{commit}:refs/heads/{branch}" for branch, commit in tips.items()]
+        options = ("--quiet", "--atomic", "--no-follow-tags")
+        self._with_remote("push", *options, "--", str(self.remote), *refspecs)
+
+    def _with_remote(self, *arguments: str) -> None:
+        git(self.folder, *arguments, env={"GIT_TERMINAL_PROMPT": str(int(sys.stdin.isatty()))})
+
+    def commit(self, commits: list[Commit]) -> dict[str, str]:
+        """Returns each branch's new tip. Git moves a branch only forwards."""
+        identity = run_git(self.folder, "var", "GIT_COMMITTER_IDENT")
+        if identity.returncode:
+            raise Refusal(
+                "Git does not know who you are. Set user.name and user.email with `git config`."
+            )
+        marks: dict[File, int] = {}
+        stream = []
+        for file in (file for commit in commits for file in commit.written.values()):
+            if file not in marks:
+                marks[file] = len(marks) + 1
+                stream += [b"blob\nmark :%d\n" % marks[file], *_data(file.read())]
+        for number, commit in enumerate(commits, len(marks) + 1):
+            lines = [f"from {commit.parent}"] if commit.parent else []
+            lines += [f"D {_quoted(path)}" for path in commit.removed]
+            lines += [f"M {_mode(f)} :{marks[f]} {_quoted(p)}" for p, f in commit.written.items()]
+            stream += [
+                f"commit refs/heads/{commit.branch}\nmark :{number}\ncommitter ".encode(),
+                identity.stdout,
+                *_data(commit.message.encode()),
+                "\n".join([*lines, "", f"get-mark :{number}\n"]).encode(errors="surrogateescape"),
+            ]
+        options = ("-c", "core.ignoreCase=false", "fast-import", "--quiet", "--done")
+        tips = git(self.folder, *options, stdin=b"".join([*stream, b"done\n"])).split()
+        return {commit.branch: tip for commit, tip in zip(commits, tips, strict=True)}
+
+
+def _mode(file: File) -> str:
+    return "100755" if file.executable else "100644"
+
+
+def _entry(file: File, object_format: str) -> str:
+    content = file.read()
+    name = hashlib.new(object_format, b"blob %d\0" % len(content))
+    name.update(content)
+    return f"{_mode(file)} {name.hexdigest()}"
+
+
+def _data(content: bytes) -> list[bytes]:
+    return [b"data %d\n" % len(content), content, b"\n"]
+
+
+def _quoted(path: str) -> str:
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

@@ -1,0 +1,99 @@
+"""The files that `init` offers: a small project or, beside existing skills, only the config."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from skillpress.config import CONFIG_FILE
+from skillpress.data import DATA
+from skillpress.document import frontmatter_lines
+from skillpress.files import Plan, text_file
+from skillpress.load import load
+from skillpress.load.manifests import MANIFESTS, MARKETPLACES
+from skillpress.model import Project
+from skillpress.problems import Problems
+from skillpress.schema import schema_file
+from skillpress.templates import Templates
+from skillpress.urls import without_credentials
+from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.git import try_git
+
+SCHEMA_FILE = ".skillpress-schema.json"
+WORKFLOW_FILE = ".github/workflows/skills.yml"
+_MAX_SKILL_NAME = 64
+
+
+def scaffold(folder: Path) -> Plan:
+    problems = Problems()
+    project = load(folder, None, (), problems)
+    has_manifest = any((folder / path).is_file() for path in (*MANIFESTS, *MARKETPLACES))
+    is_new = not has_manifest and any(problem.code == "empty-source" for problem in problems)
+    bootstrap = f"using-{project.name}"[:_MAX_SKILL_NAME].rstrip("-")
+    values = {
+        "is_new": is_new,
+        "has_manifest": has_manifest,
+        "schema_file": SCHEMA_FILE,
+        "title": project.name,
+        "name": _scalar(project.name),
+        "version": "0.1.0",
+        "description": f"The {project.name} skills",
+        "author": _scalar(_ask_git(folder, "config", "user.name") or project.name),
+        "bootstrap": bootstrap if is_new else _bootstrap_of(project),
+        "harnesses": list(project.harnesses),
+    }
+    templates = {CONFIG_FILE: "skillpress.yaml"}
+    if is_new:
+        templates |= {
+            f"skills/{bootstrap}/SKILL.md": "bootstrap.md",
+            "skills/writing-commit-messages/SKILL.md": "skill.md",
+            ".gitignore": "gitignore",
+            WORKFLOW_FILE: "workflow.yml",
+        }
+        values |= {
+            "branch": _scalar(_main_branch(folder)),
+            "requirement": own_requirement(),
+            "packages": [h.install.npm for h in project.harnesses.values() if h.install.npm],
+        }
+    render = Templates(DATA).render
+    plan = {path: text_file(render(f"init/{name}.j2", values)) for path, name in templates.items()}
+    return plan | {SCHEMA_FILE: schema_file()} if is_new else plan
+
+
+def own_requirement() -> str | None:
+    """What pip installed this skillpress from, if another machine can fetch that too.
+
+    The name alone would not do: whoever holds it on a package index would run in the user's CI.
+    """
+    from importlib.metadata import PackageNotFoundError, distribution
+
+    try:
+        origin = json.loads(distribution("skillpress").read_text("direct_url.json") or "{}")
+    except PackageNotFoundError:
+        return None
+    url = without_credentials(origin.get("url", ""))
+    if vcs := origin.get("vcs_info"):
+        url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+    if folder := origin.get("subdirectory"):
+        url += f"#subdirectory={folder}"
+    return url if re.fullmatch(r"(\w+\+)?https://[\w.:/@%+~=#-]+", url) else None
+
+
+def _bootstrap_of(project: Project) -> str | None:
+    return next((_scalar(p.bootstrap.folder) for p in project.plugins if p.bootstrap), None)
+
+
+def _main_branch(folder: Path) -> str:
+    """The remote's default branch, else the one that is checked out, else the one to come."""
+    remote = _ask_git(folder, "symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
+    return remote.removeprefix("origin/") or _ask_git(folder, "branch", "--show-current") or "main"
+
+
+def _ask_git(folder: Path, *arguments: str) -> str | None:
+    with suppress(Refusal):  # A project can start without git.
+        return try_git(folder, *arguments)
+    return None
+
+
+def _scalar(text: str) -> str:
+    return frontmatter_lines({"": text}).removeprefix(": ").rstrip("\n")

@@ -1,0 +1,236 @@
+"""The maintainer's loop and the flat form, as the real hosts see them."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from skillpress.verify.rig.script import Call, Mcp, Shell, Write
+from tests.support import read_tree, write_tree
+
+pytestmark = pytest.mark.hosts
+TEAHOUSE = Path(__file__).with_name("plugin")
+RULE = "Warm the pot first."
+FLAT_HOSTS = ["claude", "codex", "gemini"]
+TITLES = {
+    "claude": "Claude Code",
+    "codex": "Codex",
+    "copilot": "GitHub Copilot",
+    "gemini": "Gemini CLI",
+}
+OWN_SKILL = "---\nname: own-recipe\ndescription: Use for the house cake\n---\nBake it.\n"
+
+
+def only(*names):
+    return pytest.mark.parametrize("host", names, indirect=True)
+
+
+def fresh_session(host):
+    host.quit()
+    host.approve_hooks()
+    return host.prompt("Hello.").first.text
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.fixture
+def teahouse(host):
+    """A source with every kind of component, in a folder whose name needs quoting."""
+    source = shutil.copytree(TEAHOUSE, host.sandbox.root / "the teahouse (new)")
+    skill = "---\nname: timing\ndescription: Use to time a brew\n---\n"
+    files = {
+        "skills/timing/SKILL.md": f'{skill}Run `sh "${{CLAUDE_PLUGIN_ROOT}}/timer.sh"`.\n',
+        "timer.sh": "echo Three minutes are up.\n",
+    }
+    return write_tree(source, files)
+
+
+def test_from_an_empty_folder_to_an_update_in_a_user_s_host(host, git_url):
+    source, remote = host.sandbox.root / "acme", host.sandbox.root / "acme.git"
+    skill = source / "skills/using-acme/SKILL.md"
+    host.run("skillpress", "init", source)
+    skill.write_text(skill.read_text() + "The first edition.\n")
+    host.run("git", "init", "--bare", remote)
+    for command in (
+        "skillpress build",
+        "git init --initial-branch=main",
+        "git add --all",
+        "git commit --message=Start",
+        f"git remote add origin {git_url(host, remote)}",
+        "git push origin main",
+        "skillpress publish --push",
+    ):
+        host.run(*command.split(), cwd=source)
+
+    readme = host.run("git", "show", "marketplace:README.md", cwd=remote).stdout
+    section = readme.partition(f"## {TITLES[host.name]}\n")[2].partition("\n## ")[0]
+    install, update = re.findall(r"(?s)```sh\n(.*?)```", section)
+    host.run("sh", "-ec", install, stdin="y\n")
+    assert fresh_session(host).count("The first edition.") == 1
+
+    replace_in(skill, "The first edition.", "The second edition.")
+    refused = host.run("skillpress", "publish", "--push", cwd=source, check=False)
+    assert refused.status == 1
+    assert "unchanged-version" in refused.stderr
+    replace_in(source / "skillpress.yaml", "version: 0.1.0", "version: 0.2.0")
+    host.run("skillpress", "publish", "--push", cwd=source)
+    host.quit()
+    host.run("sh", "-ec", update, stdin="y\n")
+    seen = fresh_session(host)
+    assert (seen.count("The first edition."), seen.count("The second edition.")) == (0, 1)
+
+
+def test_install_refreshes_under_one_version_and_uninstall_removes(host, teahouse):
+    install = ("skillpress", "install", teahouse, "--harness", host.name)
+    said = host.run(*install, env={"GEMINI_CLI_TRUST_WORKSPACE": ""}).stdout
+    assert ("approve the hooks" in said) == (host.name == "codex")
+    assert fresh_session(host).count(RULE) == 1
+
+    host.quit()
+    replace_in(teahouse / "skills/house-rules/SKILL.md", RULE, "Rinse the pot first.")
+    host.run(*install)
+    seen = fresh_session(host)
+    assert (seen.count(RULE), seen.count("Rinse the pot first.")) == (0, 1)
+
+    host.quit()
+    host.run("skillpress", "uninstall", teahouse)
+    assert "brewing" not in fresh_session(host)
+    assert not (host.home / ".skillpress-install.json").exists()
+    if host.name != "gemini":
+        assert "teahouse" not in host.cli("plugin", "marketplace", "list").output
+
+
+@only("opencode")
+def test_opencode_is_installed_by_its_command_and_removed_by_hand(host, teahouse):
+    host.run("skillpress", "install", teahouse, "--harness", "opencode")
+    assert fresh_session(host).count(RULE) == 1
+    assert (
+        str(teahouse / "dist/opencode/teahouse")
+        in host.run("skillpress", "uninstall", teahouse).stdout
+    )
+
+
+@only("claude")
+def test_without_flags_every_host_gets_one_of_two_alternatives(host):
+    config = "name: duo\nalternatives: [[one, two]]\nplugins: {one: {}, two: {}}\n"
+    source = write_tree(
+        host.project, {"skillpress.yaml": config, "skills/own-recipe/SKILL.md": OWN_SKILL}
+    )
+
+    def in_claude():
+        listed = json.loads(host.cli("plugin", "list", "--json").stdout)
+        return [plugin["id"] for plugin in listed if plugin["id"].endswith("@duo")]
+
+    report = json.loads(host.run("skillpress", "install", source, "--json").stdout)
+    assert {(each["harness"], each["plugin"]) for each in report["installed"]} == {
+        (name, "one") for name in TITLES
+    }
+    assert in_claude() == ["one@duo"]
+    host.run("skillpress", "install", "--harness", "claude", "--plugin", "two")
+    assert in_claude() == ["two@duo"]
+
+    # What the user has removed by hand is no obstacle.
+    host.cli("plugin", "marketplace", "remove", "duo")
+    host.run("gemini", "extensions", "uninstall", "one")
+    host.run("copilot", "plugin", "marketplace", "remove", "--force", "duo")
+    host.run("codex", "plugin", "marketplace", "remove", "duo")
+    host.run("skillpress", "install", "--harness", "gemini")
+    assert (host.home / ".gemini/extensions/one").is_dir()
+    host.run("skillpress", "uninstall")
+    assert not (host.home / ".skillpress-install.json").exists()
+
+
+@only("claude", "codex", "copilot")
+def test_a_marketplace_of_the_same_name_from_elsewhere_is_left_alone(host, teahouse, build):
+    theirs = build(TEAHOUSE)
+    host.install(theirs, "teahouse")
+    done = host.run("skillpress", "install", teahouse, "--harness", host.name, check=False)
+    assert done.status == 1
+    assert "already has a marketplace called `teahouse`" in done.stderr
+    host.run("skillpress", "uninstall", teahouse)
+    assert str(theirs) in host.cli("plugin", "marketplace", "list", "--json").stdout
+
+
+@only(*FLAT_HOSTS)
+@pytest.mark.parametrize("scope", ["--project", "--user"])
+def test_the_flat_form_does_all_that_the_plugin_does(host, teahouse, scope):
+    own_files = {
+        ".claude/settings.json": '{\n\t"permissions": {"allow": ["Read"]}\n}',
+        ".codex/config.toml": '# Mine.\nmodel_verbosity = "low"\n',
+        ".gemini/settings.json": '{\r\n  // Mine.\r\n  "ui": {"hideTips": true}\r\n}\r\n',
+        "GEMINI.md": "We bake on Fridays.",
+        **{f".{folder}/skills/own-recipe/SKILL.md": OWN_SKILL for folder in ("claude", "agents")},
+    }
+    before = read_tree(write_tree(host.project, own_files))
+    host.run("skillpress", "install", teahouse, scope, "--harness", host.name)
+    shutil.rmtree(teahouse)
+
+    seen = fresh_session(host)
+    assert seen.count(RULE) == 1
+    assert "brewing" in seen
+    assert "own-recipe" in seen
+    assert "The guest said: HELLO." in seen
+    turn = host.prompt(
+        "Work.", Write("ledger.txt", "1\n"), Mcp("teahouse", "kettle", "steep", {"minutes": 3})
+    )
+    assert "Only the owner writes in the ledger" in turn.results[0]
+    assert "Steeped for 180 seconds." in turn.results[1]
+    if host.name == "codex":
+        order = host.prompt("$teahouse-order oolong")
+    else:
+        order = host.prompt("/teahouse:order oolong")
+    assert "Bring the guest a fresh pot" in order.first.text
+    host.compact()
+    assert host.prompt("After compaction.").first.text.count(RULE) == 1
+    host.clear()
+    assert host.prompt("After clearing.").first.text.count(RULE) == 1
+
+    host.quit()
+    host.run("skillpress", "uninstall", scope, "--plugin", "teahouse")
+    assert read_tree(host.project) == before
+    assert not list(host.home.glob(".*/skillpress/teahouse"))
+    assert "brewing" not in fresh_session(host)
+
+
+@only("claude", "gemini")
+@pytest.mark.parametrize("scope", ["--project", "--user"])
+def test_a_flat_skill_s_path_from_the_plugin_root_leads_to_the_script(host, teahouse, scope):
+    host.run("skillpress", "install", teahouse, scope, "--harness", host.name)
+    load = {
+        "claude": Call("Skill", {"skill": "timing"}),
+        "gemini": Call("activate_skill", {"name": "timing"}),
+    }
+
+    def run_the_script(request):
+        return Shell(re.search(r'sh "[^"]*timer\.sh"', request.text)[0])
+
+    assert (
+        "Three minutes are up."
+        in host.prompt("Time it.", load[host.name], run_the_script).results[1]
+    )
+
+
+@only("codex")
+def test_a_teammate_s_clone_works_from_a_subfolder(host, teahouse):
+    original = host.sandbox.root / "original"
+    host.run("git", "clone", host.project, original)
+    host.run("skillpress", "install", teahouse, "--project", "--harness", "codex", cwd=original)
+    host.run(
+        "sh",
+        "-ec",
+        "git add --all; git commit --message=Add; git -C ../project pull $PWD",
+        cwd=original,
+    )
+    shutil.rmtree(original)
+    top, host.project = host.project, host.project / "deep/below"
+    host.project.mkdir(parents=True)
+    host.approve_hooks()
+    turn = host.prompt("Brew.", Mcp("teahouse", "kettle", "steep", {"minutes": 1}))
+    assert turn.first.text.count(RULE) == 1
+    assert "Steeped for 60 seconds." in turn.results[0]
+    assert host.run("git", "status", "--porcelain", cwd=top).stdout == ""

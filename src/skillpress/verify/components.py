@@ -56,18 +56,19 @@ def commands_of(bundle: Bundle) -> list[tuple[Outcome, Document]]:
 def check_commands(host: Host, bundle: Bundle) -> str:
     """Type each one, and look for its text among what is new to the model."""
     commands, blocked = commands_of(bundle), []
+    runs_shell = "shell" in bundle.harness.skills.understands
     before = host.prompt("Some commands will follow.").last
     for outcome, document in commands:
         try:
             request = host.command(bundle.plugin.name, outcome.called, "for verify").first
         except HostError as error:
-            if not syntax.SHELL.search(document.body):
-                raise MismatchError(f"`{outcome.name}` to run", f"that {error}") from None
+            if not (runs_shell and syntax.SHELL.search(document.body)):
+                raise MismatchError(f"`{outcome.name}` to run", f"this: {error}") from None
             blocked.append(outcome.name)
             continue
         news = set(strings(request.body)).difference(strings(before.body))
         if not any(_fixed_words(document) in letters(text) for text in news):
-            raise MismatchError(f"the text of `{outcome.name}`", "it unexpanded", request)
+            raise MismatchError(f"the text of `{outcome.name}`", "other text", request)
         before = request
     if blocked:
         raise NotRunError(f"the inline shell of {some(blocked)} does not succeed in the sandbox")

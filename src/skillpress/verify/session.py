@@ -66,8 +66,8 @@ class Session:
     def skills(self) -> str:
         bundle, seen = self.bundle, self.host.listed_skills(self.first)
         # Claude Code lists a skill with `paths` only once such a file has been touched.
-        later = {skill.folder for skill in bundle.plugin.skills if "paths" in skill.document.fields}
-        due = [listed.name for listed in bundle.listed if listed.folder not in later]
+        folders = {s.folder for s in bundle.plugin.skills if "paths" not in s.document.fields}
+        due = [listed.name for listed in bundle.listed if listed.folder in folders]
         if missing := [name for name in due if name not in seen]:
             raise MismatchError(f"{len(due)} listed", f"no {some(missing)}", self.first)
         if leaked := list(self._user_only_skills_among(seen)):

@@ -85,7 +85,8 @@ class Driver(ABC, Generic[Session]):
 
     def command(self, plugin: str, name: str, arguments: str = "", *script: Step) -> Turn:
         """Type a plugin's command the way that this host's users do."""
-        return self.prompt(f"{self._spell_command(plugin, name)} {arguments}".strip(), *script)
+        # Without arguments, the space still closes a menu of completions.
+        return self.prompt(f"{self._spell_command(plugin, name)} {arguments}", *script)
 
     def clear(self) -> None:
         self._clear(self._session)

@@ -10,6 +10,7 @@ from skillpress.verify.rig.script import Call, Mcp, Request
 
 # The screen is painted cell by cell, so the state is read from the terminal's progress bar.
 WORKED = r"\x1b\]9;4;3.*\x1b\]9;4;0"
+UNKNOWN = r"Unknown\s*command"
 READY = r"/\s*commands"
 
 
@@ -48,24 +49,24 @@ class Copilot(Driver[Terminal]):
         session.wait("the prompt", lambda: session.shows(READY))
 
     def _send(self, session: Terminal, text: str) -> None:
-        def is_over() -> bool:
-            return session.signals(WORKED) or session.shows(r"Unknown\s*command")
-
-        session.submit(text, "the end of the turn", is_over)
+        session.submit(text)
+        session.wait("the turn's end", lambda: session.signals(WORKED) or session.shows(UNKNOWN))
 
     def _clear(self, session: Terminal) -> None:
-        session.submit("/clear", "a new session", lambda: session.shows(r"fresh\s*session"))
+        session.submit("/clear")
+        session.wait("a new session", lambda: session.shows(r"fresh\s*session"))
 
     def _compact(self, session: Terminal) -> None:
         before = self._compactions()
-        session.submit("/compact", "compaction", lambda: self._compactions() > before)
+        session.submit("/compact")
+        session.wait("compaction", lambda: self._compactions() > before)
 
     def _compactions(self) -> int:
         logs = self.home.glob(".copilot/session-state/*/events.jsonl")
         return sum(log.read_bytes().count(b'"session.compaction_complete"') for log in logs)
 
     def _spell_command(self, plugin: str, name: str) -> str:
-        return f"/{plugin}:{name.replace('/', '-')}"
+        return f"/{name}" if name == plugin else f"/{plugin}:{name.replace('/', '-')}"
 
     def _write_call(self, path: Path, content: str) -> Call:
         return Call("create", {"path": str(path), "file_text": content})

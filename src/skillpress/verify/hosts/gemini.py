@@ -6,11 +6,12 @@ from pathlib import Path
 
 from skillpress.verify.hosts.base import DUMMY_KEY, Driver
 from skillpress.verify.rig import wire
-from skillpress.verify.rig.channels import Terminal
+from skillpress.verify.rig.channels import ENTER, Terminal
 from skillpress.verify.rig.script import Call, Mcp
 
 WORKED = r"\x1b\]0;✦.*\x1b\]0;◇"  # The window's title, from "Working" to "Ready".
 READY = "Type your message"
+ERASE_LINE = "\x15"
 SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -53,32 +54,36 @@ class Gemini(Driver[Terminal]):
         history = "✦ .*" if resume else ""
         session.wait("the prompt", lambda: session.shows(history + READY))
 
-    def _type_command(self, session: Terminal, text: str) -> str:
-        """Type the command that `text` starts with, if any, and return the rest."""
-        if not (command := re.match(r"/(\S+)", text)):
-            return text
-        # Commands load late, and until then one would go to the model as plain text.
-        session.press(command[0])
-        offered = rf"\n\s*{re.escape(command[1])}\s"
-        session.wait(f"{command[0]} to be offered", lambda: session.shows(offered))
-        return text[command.end() :] + " "
-
     def _send(self, session: Terminal, text: str) -> None:
-        rest = self._type_command(session, text)
-        session.submit(rest, "the end of the turn", lambda: session.signals(WORKED))
+        session.submit(text)
+        # A busy UI drops Enter, and on an empty line Enter does nothing.
+        session.wait("the turn's end", lambda: session.signals(WORKED), nudge=ENTER)
 
     def _run_builtin(self, session: Terminal, command: str, report: str) -> None:
-        rest = self._type_command(session, command)
-        session.submit(rest, f"{command} to finish", lambda: session.shows(f"{report}.*{READY}"))
+        self._await_offer(command, command)
+        session.submit(f"/{command} ")
+        session.wait(f"/{command}", lambda: session.shows(f"{report}.*{READY}"), nudge=ENTER)
+
+    def _await_offer(self, typed: str, offer: str) -> str:
+        """Commands load late, and until then one would go to the model as plain text."""
+        session = self._session
+        session.press(f"/{typed}")
+        found = session.wait(f"/{typed} to be offered", lambda: session.shows(rf"\n\s*({offer})\s"))
+        session.press(ERASE_LINE)
+        session.wait("an empty prompt", lambda: session.shows(READY))
+        return found[1]
 
     def _clear(self, session: Terminal) -> None:
-        self._run_builtin(session, "/clear", "Gemini CLI v")
+        self._run_builtin(session, "clear", "Gemini CLI v")
 
     def _compact(self, session: Terminal) -> None:
-        self._run_builtin(session, "/compress", "history compressed")
+        self._run_builtin(session, "compress", "history compressed")
 
     def _spell_command(self, plugin: str, name: str) -> str:
-        return f"/{name.replace('/', ':')}"
+        """A command gets its extension's name in front only if its own is taken."""
+        name = name.replace("/", ":")
+        offer = rf"(?:{re.escape(plugin)}:)?{re.escape(name)}\d*(?=\s+\[{re.escape(plugin)}\])"
+        return f"/{self._await_offer(name, offer)}"
 
     def _write_call(self, path: Path, content: str) -> Call:
         return Call("write_file", {"file_path": str(path), "content": content})

@@ -10,11 +10,15 @@ import select
 import termios
 import time
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from skillpress.verify.rig.sandbox import Argument, HostError, Sandbox, describe, last_words
 from skillpress.verify.rig.script import Json
 
+T = TypeVar("T")
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_].*?(?:\x07|\x1b\\)|[ -/]*[0-~])", re.DOTALL)
+ENTER = "\r"
+NUDGE_INTERVAL = 2
 ENTER_DELAY = 0.2  # Enter that comes straight after a paste counts as part of it.
 
 
@@ -149,30 +153,30 @@ class Terminal(Channel):
         self._unread = b""
         self._write(keys)
 
-    def shows(self, pattern: str) -> bool:
-        return bool(re.search(pattern, self._diagnostics(), re.DOTALL))
+    def shows(self, pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, self._diagnostics(), re.DOTALL)
 
-    def signals(self, pattern: str) -> bool:
+    def signals(self, pattern: str) -> re.Match[str] | None:
         """As `shows`, with the escape sequences left in."""
-        return bool(re.search(pattern, self._unread.decode(errors="replace"), re.DOTALL))
+        return re.search(pattern, self._unread.decode(errors="replace"), re.DOTALL)
 
-    def wait(self, awaited: str, happened: Callable[[], bool], keys: str = "") -> None:
-        """Wait until `happened`, and meanwhile press `keys` now and then."""
-        deadline, next_press = self._deadline(), 0.0
-        while not happened():
+    def wait(self, awaited: str, look: Callable[[], T | None], nudge: str = "") -> T:
+        """Wait until `look` finds something, and press `nudge` now and then while it does not."""
+        deadline, nudged = self._deadline(), time.monotonic()
+        while not (found := look()):
             if (now := time.monotonic()) > deadline:
                 raise self._error(f"took over {self._time_limit:g} s", awaited)
-            if now > next_press:
-                self._write(keys)
-                next_press = now + 2
+            if now > nudged + NUDGE_INTERVAL:
+                self._write(nudge)
+                nudged = now
             self._drain(0.05, awaited)
+        return found
 
-    def submit(self, text: str, awaited: str, happened: Callable[[], bool]) -> None:
+    def submit(self, text: str) -> None:
         self.press(f"\x1b[200~{text}\x1b[201~")  # As a paste, so that no key is a shortcut.
-        self.wait("the typed text", lambda: bool(self._unread))
+        self.wait("the typed text", lambda: self._unread)
         self._drain(ENTER_DELAY)
-        # A busy UI drops Enter, and on an empty line Enter does nothing.
-        self.wait(awaited, happened, keys="\r")
+        self._write(ENTER)
 
     def _drain(self, seconds: float, awaited: str = "the terminal") -> None:
         end = time.monotonic() + seconds

@@ -104,6 +104,9 @@ def test_an_inherited_copy_is_not_the_change(project):
     assert (seen["project_root"], seen["phase"]) == (str(project), "verify")
     assert no_write_is_made(heir.root, "on-main")["project_root"] == str(project)
     assert call("resume", heir.root)["name"] == "heir"
+    edit(real.record, "phase: verify", "phase: [")
+    refused_untouched("rebind", heir.root, "on-main")
+    edit(real.record, "phase: [", "phase: verify")
     real.call("archive")
     assert list(listed(heir.root)) == ["heir"]
 

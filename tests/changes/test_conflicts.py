@@ -1,5 +1,7 @@
 """Several Changes on one spec: none may lose another's requirement."""
 
+import random
+
 import pytest
 
 from tests.changes.support import (
@@ -236,6 +238,16 @@ def test_a_release_branch_does_not_take_in_the_history_of_main(project):
     assert spec_on(project, "release") == AUTHENTICATION + requirement("Lockout")
 
 
+def test_renaming_the_target_changes_nothing_about_what_is_merged(project):
+    Work(project, "merged").adds("Session expiry").verified().call("archive", finish="merge")
+    Work(project, "kept").adds("Passkeys").verified().call("archive")
+    git(project, "branch", "--move", "trunk")
+    assert list(listed(project)) == ["kept"]
+    later = Work(project, "later")
+    later.call("declare", spec="authentication")
+    assert later.proposal().read_text() == BOTH
+
+
 def test_the_users_answer_binds_a_rival_with_another_target(project):
     git(project, "branch", "next")
     later = Work(project, "later", target="next").adds("Passkeys").verified()
@@ -243,3 +255,23 @@ def test_the_users_answer_binds_a_rival_with_another_target(project):
     later.refused("archive")
     later.realigned().call("archive", finish="merge")
     assert spec_on(project, "next") == BOTH
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_order_of_starting_archiving_and_merging_keeps_every_edit(project, seed):
+    chance, unstarted, active, kept = random.Random(seed), list("abcd"), [], []
+    while stage := chance.choice([each for each in (unstarted, active, kept) if each] or [None]):
+        taken = stage.pop(chance.randrange(len(stage)))
+        if stage is unstarted:
+            work = Work(project, taken).adds(f"Rule {taken}")
+            if taken in "ab":
+                work.rewrites({"a": "Login", "b": "Logout"}[taken], f"Rewritten by {taken}.")
+            active.append(work)
+        elif stage is active:
+            taken.realigned().call("archive", first=True)
+            kept.append(taken)
+        else:
+            taken.call("archive", finish="merge")
+    final = spec_on(project, "main")
+    assert [final.count(requirement(f"Rule {name}")) for name in "abcd"] == [1] * 4
+    assert [final.count(f"Rewritten by {name}.") for name in "ab"] == [1, 1]

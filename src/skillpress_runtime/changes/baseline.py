@@ -31,7 +31,9 @@ class Baseline:
         self.pending = [
             each
             for each in history.pending(capability, target)
-            if each.target == target or change.name in each.ahead_of
+            if each.target == target
+            or change.name in each.ahead_of
+            or not (each.target in project.branches or history.is_merged(each))
         ]
         self.merged = self._on_disk() if self.on_target else self._committed(target)
         self.latest = history.applied(self.merged, capability, self.pending)

@@ -77,7 +77,11 @@ class History:
             self._receipts.update(zip(unread, self.branches.read_each(folders, RECEIPT)))
 
     def is_merged(self, archived: Archived) -> bool:
-        return archived.name in self.names_on(archived.target)
+        if archived.target in self.branches:
+            return archived.name in self.names_on(archived.target)
+        # The target was renamed, or merged and deleted: any other branch may stand for it.
+        others = (branch for branch in self.branches.tips if branch != archived.branch)
+        return any(archived.name in self.names_on(branch) for branch in others)
 
     def unmerged(self) -> list[Archived]:
         return [each for each in self.receipts(self.folders) if not self.is_merged(each)]

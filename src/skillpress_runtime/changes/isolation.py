@@ -184,7 +184,7 @@ def rebind(project: Project, name: str | None, target: str | None) -> Change:
     change = project.choose(name)
     if not change.obstacle:
         project.writable(change.name)  # one that is in order stays where it is
-    elif project.is_journalled(change):
+    elif project.is_journalled(change) or (change.files and not change.sound_record):
         raise change.obstacle
     record = Change(
         change.name, files_on_disk(here.root, change.name) or change.files, here.root

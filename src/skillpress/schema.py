@@ -24,5 +24,8 @@ def _as_people_write(key: str, described: dict[str, Any]) -> dict[str, Any]:
     described.pop("default", None)
     forms = [form for form in described.get("anyOf", [described]) if form != {"type": "null"}]
     forms += [form["items"] for form in forms if "items" in form and form["items"] not in forms]
+    for form in forms:
+        if values := form.get("additionalProperties"):
+            form["additionalProperties"] = _as_people_write("", values)
     forms += [{"type": "number"}] * (key == "version")
     return {**notes, "anyOf": [*forms, {"type": "null"}]}

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|(?s:/\*.*?\*/)')
 _SEPARATORS = re.compile(r"[\s,:]*")
-_LINE_BREAK = re.compile(r"\r?\n[ \t]*")
 _DECODER = json.JSONDecoder()
 
 Keys = Sequence[str | int]
@@ -37,8 +36,9 @@ def insert(text: str, keys: Keys, key: str | None, value: object) -> str:
     written = json.dumps(value, indent=step, ensure_ascii=False)
     label = "" if key is None else f"{json.dumps(key, ensure_ascii=False)}: "
     added = f"\n{label}{written}".replace("\n", line_break + step)
-    added += "" if children else line_break
     at = len(text[:closing].rstrip())
+    # `delete` takes this line break back, and must not take a blank of the user's with it.
+    added += "" if children or text[at] in " \t" else line_break
     text = text[:at] + (added.replace("\n", "\r\n") if "\r\n" in text else added) + text[at:]
     return f"{text[: children[-1].end]},{text[children[-1].end :]}" if children else text
 
@@ -55,10 +55,10 @@ def delete(text: str, keys: Keys) -> str:
     elif len(children) > 1:
         comma = plain.index(",", children[-2].end)
         before, kept = _without(before, comma), _without(kept, comma)
-    elif line_break := _LINE_BREAK.match(after):
+    elif line_break := re.match(r"\r?\n[ \t]*", after):
         after = after[line_break.end() :]
     # Without a line break after it, a // comment would swallow what follows.
-    is_open = follows_comment and not kept.endswith("*/") and not _LINE_BREAK.match(after)
+    is_open = follows_comment and not kept.endswith("*/") and not after.startswith(("\r", "\n"))
     return (before if is_open else kept) + after
 
 

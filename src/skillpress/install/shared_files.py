@@ -3,8 +3,11 @@
 import json
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from skillpress.install import json_text
 from skillpress.install.record import Entry, Site
@@ -78,11 +81,11 @@ class JsonFile(SharedFile):
             raise self._unfit(f"This is not valid JSON: {error.msg}.", error.lineno) from None
 
     def _own_items(self, entry: Entry) -> dict[int, Any]:
-        if not isinstance(items := self._get(entry.keys) or [], list):
+        if not isinstance(items := self._get(entry.keys), list | None):
             raise self._unfit(f"`{'.'.join(entry.keys)}` is not a list.")
         return {
             index: item
-            for index, item in enumerate(items)
+            for index, item in enumerate(items or [])
             if item in entry.value or entry.mark in json.dumps(item)
         }
 
@@ -135,15 +138,8 @@ class TomlFile(SharedFile):
         except tomllib.TOMLDecodeError as error:
             line = re.search(r"line (\d+)", str(error))
             raise self._unfit(
-                f"This is not valid TOML: {error}.", int(line[1]) if line else 1
+                f"This is not valid TOML: {error}.", int(line[1]) if line else text.count("\n") + 1
             ) from None
-
-    @staticmethod
-    def _table(entry: Entry) -> str:
-        import tomli_w
-
-        table, name = entry.keys
-        return tomli_w.dumps({table: {name: entry.value}})
 
     def read(self, entry: Entry) -> Any:
         return self._descend(self._parse(self.text), entry.keys)
@@ -157,19 +153,26 @@ class TomlFile(SharedFile):
             document[table][name] = entry.value
             self.text = tomlkit.dumps(document)
         else:
-            self._append(self._table(entry))
+            self._append(tomli_w.dumps({table: {name: entry.value}}))
         self._parse(self.text)
 
     def remove(self, entry: Entry) -> None:
-        lines = re.escape(self._table(entry)).replace("\\\n", r"\r?\n")
-        if as_written := re.search(f"(?m)^{lines}", self.text):
-            self._cut(*as_written.span())
-        else:
-            import tomlkit
+        (table, name), original = entry.keys, self.text
+        wanted = self._parse(original)
+        del wanted[table][name]
+        # Our table and its subtables, up to their last line that is no comment or blank.
+        header = re.escape(tomli_w.dumps({table: {name: {}}}).strip()[1:-1])
+        own_line = rf"(?:\[{header}[.\]]|[ \t]*[^\s\[#]).*(?:\n|\Z)"
+        if found := re.search(rf"(?m)^(?=\[{header}[.\]])(?:(?:\r?\n)*{own_line})+", original):
+            self._cut(*found.span())
+        with suppress(BadInputError):
+            if {table: {}} | self._parse(self.text) == wanted:
+                return
+        import tomlkit
 
-            document: Any = tomlkit.parse(self.text)  # The host has laid the file out anew.
-            del document[entry.keys[0]][entry.keys[1]]
-            self.text = tomlkit.dumps(document)
+        document: Any = tomlkit.parse(original)  # It is inline, or was laid out anew.
+        del document[table][name]
+        self.text = tomlkit.dumps(document)
 
 
 class MarkdownFile(SharedFile):

@@ -60,7 +60,10 @@ class Publication:
                     "There is no remote to push to. Add one as `origin`, or name it with --remote."
                 )
             repository.fetch(self.branch)
-        branches = [self._open(name, plan) for name, plan in self._plans().items()]
+        plans = self._plans()
+        branches = [
+            self._open(name, plans[name], tip) for name, tip in repository.tips(plans).items()
+        ]
         self._enter_versions(branches[0])
         commits = [commit for branch in branches if (commit := self._commit_for(branch))]
         tips = repository.commit(commits) if commits and not dry_run else {}
@@ -85,14 +88,14 @@ class Publication:
                 plans[name] = dict(bundle.files)
         return plans
 
-    def _open(self, name: str, plan: Plan) -> Branch:
+    def _open(self, name: str, plan: Plan, tip: str | None) -> Branch:
         repository, marketplace = self.repository, self.build.project.name
         elsewhere = "Name another branch with --branch."
         if name in repository.checked_out:
             raise Refusal(
                 f"`{name}` is checked out, and publishing would replace its files. {elsewhere}"
             )
-        if (tip := repository.tip(name)) is None:
+        if tip is None:
             return Branch(name, plan, None, {}, Ledger(FORMAT, marketplace))
         listing = repository.listing_at(tip)
         if LEDGER_FILE not in listing:

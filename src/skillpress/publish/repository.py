@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -62,24 +63,27 @@ class Repository:
         )
         return dict(row.split(" ") for row in rows.splitlines())
 
-    def local_tip(self, branch: str) -> str | None:
-        return self._refs.get(f"refs/heads/{branch}")
-
     def remote_tip(self, branch: str) -> str | None:
         return self._refs.get(f"refs/remotes/{self.remote}/{branch}")
 
-    def tip(self, branch: str) -> str | None:
-        """The later of the branch here and at the remote."""
-        local, remote = self.local_tip(branch), self.remote_tip(branch)
-        if not local or not remote or local == remote:
-            return local or remote
-        shared = try_git(self.folder, "merge-base", local, remote)
-        if shared not in (local, remote):
+    def tips(self, branches: Iterable[str]) -> dict[str, str | None]:
+        """Of each branch, the later of its commits here and at the remote."""
+        tips, diverged = {}, []
+        for branch in branches:
+            local, remote = self._refs.get(f"refs/heads/{branch}"), self.remote_tip(branch)
+            tips[branch] = local or remote
+            if local and remote and local != remote:
+                shared = try_git(self.folder, "merge-base", local, remote)
+                if shared == local:
+                    tips[branch] = remote
+                elif shared != remote:
+                    diverged.append(branch)
+        if diverged:
             raise Refusal(
-                f"`{branch}` and `{self.remote}/{branch}` have each been published to without the "
-                f"other. Drop yours with `git branch -D {branch}`, and publish again."
+                f"{self.remote} has a publication that you lack, and you have one that it lacks. "
+                f"Drop yours with `git branch -D {' '.join(diverged)}`, and publish again."
             )
-        return remote if shared == local else local
+        return tips
 
     @cached_property
     def checked_out(self) -> set[str]:

@@ -1,0 +1,138 @@
+"""What the flat form writes, run as a host would run it."""
+
+import json
+import os
+import re
+import subprocess
+import tomllib
+
+import pytest
+
+from tests.loop.support import hooks, skill
+from tests.support import write_tree
+
+AWKWARD = 'it\'s "a" $HOME `b` (茶)'
+
+
+@pytest.fixture(params=["--project", "--user"])
+def install(request, skillpress, source, tmp_path, monkeypatch):
+    """Installs at an awkward path, and goes to a subfolder of the project."""
+    site = tmp_path / AWKWARD
+    (site / "below").mkdir(parents=True)
+    monkeypatch.chdir(site)
+    if request.param == "--user":
+        monkeypatch.setenv("HOME", str(site))
+
+    def install_(harness, files):
+        skillpress("install", write_tree(source, files), request.param, "--harness", harness)
+        monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(site))
+        monkeypatch.chdir(site / "below")
+        return site
+
+    return install_
+
+
+def handler(file, event):
+    return json.loads(file.read_text())["hooks"][event][0]["hooks"][0]
+
+
+def output_of(*command):
+    return subprocess.run(command, input=b"{}", capture_output=True, check=True).stdout.decode()
+
+
+@pytest.mark.parametrize("shell", ["sh", "pwsh"])
+@pytest.mark.parametrize("path", [".claude/settings.json", ".codex/hooks.json"])
+def test_the_bootstrap_hook_finds_its_folder(install, tool, shell, path):
+    hook = handler(install(path[1:].partition("/")[0], {}) / path, "SessionStart")
+    if shell == "pwsh":
+        output = output_of(
+            tool("pwsh"), "-NoProfile", "-c", hook.get("commandWindows", hook["command"])
+        )
+    else:
+        output = output_of("sh", "-c", hook["command"])
+    assert json.loads(output)["hookSpecificOutput"]["additionalContext"].count("Warm the pot.") == 1
+
+
+def test_a_hook_with_arguments_gets_the_plugin_s_variables(install):
+    script = 'printf "%s\\n" "$1" "$CLAUDE_PLUGIN_ROOT"; ls -d "$CLAUDE_PLUGIN_DATA"\n'
+    hook = {"command": "sh", "args": ["${CLAUDE_PLUGIN_ROOT}/show.sh", AWKWARD]}
+    site = install("claude", {"hooks/hooks.json": hooks(hook), "show.sh": script})
+    command = handler(site / ".claude/settings.json", "PreToolUse")["command"]
+    assert output_of("sh", "-c", command).splitlines() == [
+        AWKWARD,
+        f"{site}/.claude/skillpress/acme",
+        f"{os.environ['HOME']}/.local/share/acme",
+    ]
+
+
+@pytest.mark.parametrize("harness", ["codex", "gemini"])
+def test_a_server_gets_the_plugin_s_folder_wherever_it_names_it(install, harness):
+    root = "${CLAUDE_PLUGIN_ROOT}"
+    server = {
+        "command": "sh",
+        "args": [f"{root}/show.sh", f"--data={root}/data", AWKWARD, ""],
+        "env": {"LIBRARY": f"{root}/lib", "PLAIN": "kept"},
+    }
+    script = 'printf "%s\\n" "$@" "$LIBRARY" "$PLAIN"\n'
+    site = install(harness, {".mcp.json": json.dumps({"show": server}), "show.sh": script})
+    if harness == "codex":
+        written = tomllib.loads((site / ".codex/config.toml").read_text())["mcp_servers"]["show"]
+    else:
+        written = json.loads((site / ".gemini/settings.json").read_text())["mcpServers"]["show"]
+    environment = [f"{name}={value}" for name, value in written["env"].items()]
+    folder = f"{site}/.{harness}/skillpress/acme"
+    lines = output_of("env", *environment, written["command"], *written["args"]).splitlines()
+    assert lines == [f"--data={folder}/data", AWKWARD, "", f"{folder}/lib", "kept"]
+
+
+def test_upward_paths_from_a_skill_still_lead_to_their_files(install):
+    body = "See [this](../../shared/guide.md) and [that](../start/SKILL.md)."
+    site = install(
+        "codex", {"skills/brew/SKILL.md": skill("brew", body), "shared/guide.md": "Guide."}
+    )
+    folder = site / ".agents/skills/brew"
+    guide, start = re.findall(r"\]\((.*?)\)", (folder / "SKILL.md").read_text())
+    assert (folder / guide).read_text() == "Guide."
+    assert start == "../start/SKILL.md"
+
+
+def test_aider_s_index_has_the_bootstrap_and_the_path_of_each_skill(skillpress, source, project):
+    assert (
+        "read: [.aider/skills/INDEX.md]"
+        in skillpress("install", source, "--project", "--harness=aider").output
+    )
+    index = (project / ".aider/skills/INDEX.md").read_text()
+    assert index.count("Warm the pot.") == 1
+    paths = re.findall(r"`/read-only (.*?)`", index)
+    assert [(project / path).read_text() for path in paths] == [
+        skill("brew"),
+        skill("start", "Warm the pot."),
+    ]
+
+
+def test_windsurf_gets_a_rule_with_the_text_or_if_too_long_a_reminder(skillpress, source, project):
+    rule = project / ".windsurf/rules/acme.md"
+    skillpress("install", source, "--project", "--harness=windsurf")
+    assert rule.read_text().startswith("---\ntrigger: always_on\n---\n")
+    assert "Warm the pot." in rule.read_text()
+    write_tree(source, {"skills/start/SKILL.md": skill("start", "Warm the pot. " * 1000)})
+    skillpress("install", source, "--project", "--harness=windsurf")
+    assert "Warm the pot." not in rule.read_text()
+    assert "`start`" in rule.read_text()
+
+
+def test_agents_md_gives_up_the_text_when_another_reader_gets_its_own(skillpress, source, project):
+    skillpress("install", source, "--project", "--harness=openclaw")
+    assert (project / "AGENTS.md").read_text().count("Warm the pot.") == 1
+    skillpress("install", source, "--project", "--harness=codex")
+    assert "Warm the pot." not in (project / "AGENTS.md").read_text()
+
+
+def test_a_project_adds_a_host_with_one_file(skillpress, source, project):
+    facts = "harness: {title: Pot}\nproject: {home: .pot, folders: {skills: .pot/recipes}}\n"
+    write_tree(source, {"harnesses/flat/pot.yaml": facts})
+    assert (
+        "Pot goes without 1 bootstrap"
+        in skillpress("install", source, "--project", "--harness=pot").output
+    )
+    assert (project / ".pot/recipes/brew/SKILL.md").read_text() == skill("brew")

@@ -13,9 +13,10 @@ from skillpress.pipeline import press
 from tests.support import write_tree
 
 ROUNDS = 60
+DENIAL = '{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny"}}'
 SCRIPTS = {
     "guard.sh": "if grep -q vault; then echo Refused >&2; exit 2; fi\n",
-    "guard.py": "import sys\nif b'vault' in sys.stdin.buffer.read(): sys.exit(2)\n",
+    "guard.py": f"import sys\nif b'vault' in sys.stdin.buffer.read(): print({DENIAL!r})\n",
 }
 SHELL_GUARD = 'sh "${CLAUDE_PLUGIN_ROOT}/guard.sh"'
 PYTHON_GUARD = 'python3 -I -S "${CLAUDE_PLUGIN_ROOT}/guard.py"'

@@ -63,7 +63,7 @@ def test_context_at_a_stop_keeps_the_agent_going_unless_the_turn_is_halted():
     assert verdict("Stop", {**answer, "continue": False}).stop_feedback() == ""
 
 
-def test_a_denial_beats_leave_and_carries_every_reason(install):
+def test_a_denial_beats_an_allow_and_carries_every_reason(install):
     def says(answer):
         return group("Bash", f"echo '{json.dumps(answer)}'")
 
@@ -72,7 +72,7 @@ def test_a_denial_beats_leave_and_carries_every_reason(install):
     assert host.denial(host.shell("ls")) == "First\n\nSecond"
 
 
-def test_silence_is_no_leave_and_neither_an_ask_nor_a_halt_lets_the_tool_run(install):
+def test_silence_is_no_allow_and_neither_an_ask_nor_a_halt_lets_the_tool_run(install):
     host = install(PreToolUse=[group()])
     host.stage.cue("PreToolUse", permission("ask", "Sure?"), when="risky")
     host.stage.cue("PreToolUse", {"continue": False, "stopReason": "Enough"}, when="halting")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from skillpress_runtime.adapter.processes import MAX_OUTPUT
 from skillpress_runtime.adapter.shells import windows_argv
 from skillpress_runtime.adapter.without_fork import run_in_threads
 from tests.adapter.stage import PUPPET, group
@@ -87,6 +88,14 @@ def test_input_can_be_searched_as_text_and_may_be_large_or_left_unread(install):
     search = 'grep -q \'"tool_name":"Bash".*技\' && { yes No | head -c 200000 >&2; exit 2; }'
     host = install(PreToolUse=[group("Bash", search), group("Bash", "true")])
     assert len(host.denial(host.shell("x" * 3_000_000 + "技"))) == 200_000
+
+
+@in_one_host
+def test_endless_output_is_cut(install):
+    host = install(
+        PreToolUse=[group("Bash", "head -c 40000000 /dev/zero | tr '\\0' x >&2; exit 2")]
+    )
+    assert len(host.denial(host.shell("ls"))) == MAX_OUTPUT
 
 
 @in_one_host

@@ -52,7 +52,7 @@ def test_a_patch_is_a_call_per_file():
 
 
 @only("copilot")
-def test_leave_for_one_file_of_a_patch_is_no_leave_for_the_rest(install):
+def test_allowing_one_file_of_a_patch_does_not_allow_the_rest(install):
     host = install(PreToolUse=[group("Write")])
     host.stage.cue("PreToolUse", permission("allow"))
     added = ("*** Add File: a", "+a")

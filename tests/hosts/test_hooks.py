@@ -15,7 +15,7 @@ from tests.support import write_tree
 pytestmark = pytest.mark.hosts
 EVENTS = [
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
-    *("Stop", "SubagentStart", "SubagentStop", "PreCompact"),
+    *("Stop", "SubagentStart", "SubagentStop", "PreCompact", "PostCompact"),
 ]
 FILES = {
     "agents/helper.md": "---\nname: helper\ndescription: Helps.\n---\nHelp.\n",
@@ -24,6 +24,7 @@ FILES = {
         {"tea-room": {"command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py"]}}
     ),
 }
+DENY = {"behavior": "deny", "message": "Not in there"}
 FIRST_STOP = '"stop_hook_active":false'
 
 
@@ -101,20 +102,20 @@ def test_each_answer_around_a_tool_has_its_effect(host, stage):
     stage.cue("PreToolUse", permission("deny"), when="without-reason")
     stage.cue("PreToolUse", when="after-crash", status=1, stderr="Traceback")
     stage.cue("PreToolUse", "{not json}", when="after-garbage")
-    stage.cue("PreToolUse", permission("allow"), when="by-leave")
+    stage.cue("PreToolUse", permission("allow"), when="by-allow")
     rewrite = specific("PreToolUse", updatedInput={"command": "touch rewritten"})
     stage.cue("PreToolUse", rewrite, when="as-typed")
     stage.cue_context("PreToolUse", "Said before.", when="advised")
     stage.cue_context("PostToolUse", "Said after.", when="advised")
     stage.cue("PostToolUse", when="scolded", status=2, stderr="Lint failed.")
     names = ["by-json", "by-status", "by-decision", "without-reason", "after-crash"]
-    names += ["after-garbage", "by-leave", "as-typed", "advised"]
+    names += ["after-garbage", "by-allow", "as-typed", "advised"]
 
     steps = [Shell(f"touch {name}") for name in names]
     turn = host.prompt("Go.", *steps, Shell("echo scolded | tr a-z A-Z"))
 
     made = {path.name for path in host.project.iterdir()} - {".git", "README.md"}
-    assert made == {"after-crash", "after-garbage", "by-leave", "rewritten", "advised"}
+    assert made == {"after-crash", "after-garbage", "by-allow", "rewritten", "advised"}
     assert "Because of JSON" in turn.results[0]
     assert "Because of status 2" in turn.results[1]
     assert "Old style" in turn.results[2]
@@ -197,6 +198,8 @@ def test_a_session_start_hook_follows_clear_and_compaction(host, stage):
     turn = host.prompt("Six.", FillContext(Shell("true")), Shell("sleep 1"), Shell("echo"))
     assert host.model.summary in turn.last.text
     assert counts(turn.last)[1] >= 1
+    if host.name == "codex":
+        assert [event["trigger"] for event in stage.events("PostCompact")] == ["manual", "auto"]
     sources = [event["source"] for event in stage.events("SessionStart")]
     cleared = "startup" if host.name == "copilot" else "clear"
     assert sources == ["startup", cleared, "compact", "compact"]
@@ -213,6 +216,7 @@ def test_matchers_and_conditions_pick_the_same_calls(host, install):
             labelled("expression", "^Ba.h"),
             labelled("push", "Bash", **{"if": "Bash(git push:*)"}),
             labelled("source", "Write", **{"if": "Write(src/**/*.ts)"}),
+            labelled("edits", "Write|Edit", **{"if": "Edit(*.ts)"}),
             labelled("tea", "mcp__plugin_show_tea-room__.*"),
         ],
     }
@@ -268,6 +272,48 @@ def test_a_subagent_is_briefed_and_its_calls_are_marked(host, stage):
     assert (call["tool_name"], call["tool_input"]["prompt"]) == ("Agent", "The task.")
     assert len({event["session_id"] for event in stage.events()}) == 1
     assert len(stage.events("UserPromptSubmit")) == len(stage.events("Stop")) == 1
+
+
+@only("claude", "codex", "copilot")
+def test_a_subagent_can_be_sent_back_to_work(host, stage):
+    stage.cue("SubagentStop", {"decision": "block", "reason": "Check it."}, when=FIRST_STOP)
+    turn = host.prompt("Delegate.", *delegate(host))
+    own = [request.text for request in turn.requests if "Delegate." not in request.text]
+    assert "Check it." in own[-1]
+    assert [event["stop_hook_active"] for event in stage.events("SubagentStop")] == [False, True]
+
+
+def test_the_end_of_a_session_is_reported(host, install):
+    stage = install({"SessionEnd": [group(timeout=3)]})
+    host.model.begin(())
+    host.cli("exec" if host.name == "codex" else "-p", "Hello.")
+    assert [event["reason"] for event in stage.events()] == ["other"]
+
+
+def escalated(command):
+    asking = {"sandbox_permissions": "require_escalated", "justification": "For git."}
+    return Call("exec_command", {"cmd": command, **asking})
+
+
+@only("codex")  # In Claude Code the hook would race with the rig, which agrees to everything.
+def test_a_hook_answers_a_request_for_permission(host, install):
+    stage = install({"PermissionRequest": [group("Bash")]})
+    for name, ruling in {"granted": {"behavior": "allow"}, "refused": DENY}.items():
+        stage.cue("PermissionRequest", specific("PermissionRequest", decision=ruling), when=name)
+
+    turn = host.prompt("Go.", escalated("touch .git/granted"), escalated("touch .git/refused"))
+    assert (host.project / ".git/granted").exists()
+    assert not (host.project / ".git/refused").exists()
+    assert DENY["message"] in turn.results[1]
+
+
+@only("codex")
+def test_a_changed_input_is_no_way_out_of_codexs_sandbox(host, stage):
+    """Codex takes `updatedInput` only with an "allow", which the hook did not give."""
+    stage.cue("PreToolUse", specific("PreToolUse", updatedInput={"command": "touch .git/out"}))
+    host.prompt("Go.", escalated("true"))
+    assert stage.events("PreToolUse")
+    assert not (host.project / ".git/out").exists()
 
 
 @only("claude", "copilot", "gemini")

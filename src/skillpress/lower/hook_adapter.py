@@ -198,7 +198,7 @@ def _add_fallback(bundle: Bundle, facts: HookFacts, event: str, entries: list[En
     """The answer for when the adapter cannot run: a warning, unless a hook asked to block then."""
     notice = (
         f"The hooks of the {bundle.plugin.name} plugin could not run. "
-        "They need Python 3.9 or later: install it, or set SKILLPRESS_PYTHON."
+        "They need Python 3.9 or later, on PATH or in SKILLPRESS_PYTHON, and an intact plugin."
     )
     verdict, name = Verdict(), "adapter_failed.json"
     if any(e["event"] == event and e.get("onFailure") == "block" for e in entries):

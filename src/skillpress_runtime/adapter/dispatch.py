@@ -48,8 +48,8 @@ class Dispatch:
             return []
         first = events[0]
         self.notes = Notes(self._enter_project(raw, first), first)
-        self._notice_compaction(first)
         verdict = Verdict()
+        self._notice_compaction(first, verdict.messages)
         for event in events:
             if "agent_type" in event:
                 agent = event["agent_type"]
@@ -89,17 +89,17 @@ class Dispatch:
         )
         # Neither a deleted project nor a read-only home is a reason to skip a guard.
         os.chdir(project if os.path.isdir(project) else self.root)
-        try:
+        try:  # noqa: SIM105 (contextlib is slow to import)
             os.makedirs(data, exist_ok=True)
         except OSError:
-            return data
+            pass
         return data
 
     def _own_data_folder(self) -> str:
         base = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
         return os.path.join(base, "skillpress", self.table["harness"], self.table["plugin"])
 
-    def _notice_compaction(self, event: Json) -> None:
+    def _notice_compaction(self, event: Json, messages: list[str]) -> None:
         """Start the session anew, as Claude Code does, where the host has no event for it."""
         if not self.table["compaction"] or "agent_id" in event:
             return
@@ -109,6 +109,7 @@ class Dispatch:
             start = {key: event[key] for key in ("session_id", "transcript_path", "cwd")}
             verdict = self._judge({**start, "hook_event_name": "SessionStart", "source": "compact"})
             self.notes.hold(verdict.context)
+            messages += verdict.messages
 
     def _was_compacted(self, event: Json) -> bool:
         if self.table["compaction"] == "announced":
@@ -135,7 +136,7 @@ class Dispatch:
             if joint.stops_it():
                 break
         if joint.decision == "allow" and len(decisions) > 1:
-            joint.decision = ""  # Leave for one file is no leave for the others.
+            joint.decision = ""  # Allowing one file does not allow the others.
         return joint
 
     def _run(self, jobs: list[tuple[Json, Json]]) -> Verdict:

@@ -6,32 +6,42 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from skillpress_runtime.core.light_json import Json
 
-HEADINGS = ("*** Add File", "*** Update File", "*** Delete File")
+ADD, UPDATE, DELETE, MOVE = "*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"
 
 
 def calls_in(patch: str) -> list[tuple[str, Json]]:
     """A new file is a Write. A change or a deletion is an Edit, and a move is both."""
-    files: list[tuple[str, str, list[str]]] = []
-    for line in patch.replace("\r\n", "\n").split("\n"):
-        # Hosts accept an indented heading, so a guard has to see it, even if it is only context.
-        heading, _, path = line.strip().partition(":")
-        if heading in HEADINGS:
-            files.append((heading, path.strip(), []))
-        elif files:
-            files[-1][2].append(line)
-    return [call for file in files for call in _calls(*file)]
+    patch = patch.replace("\r\n", "\n").rstrip().removesuffix("*** End Patch")
+    starts = _headings(patch)
+    sections = [patch[start:end] for start, end in zip(starts, [*starts[1:], len(patch)])]
+    return [call for section in sections for call in _calls(section.rstrip(" \t"))]
 
 
-def _calls(heading: str, path: str, lines: list[str]) -> list[tuple[str, Json]]:
-    old, new = _side(lines, "-"), _side(lines, "+")
-    if heading == "*** Add File":
-        return [("Write", {"file_path": path, "content": new})]
-    moves = [line.partition(":")[2] for line in lines if line.strip().startswith("*** Move to:")]
-    return [
-        ("Edit", {"file_path": path, "old_string": old, "new_string": new, "replace_all": False}),
-        *(("Write", {"file_path": target.strip(), "content": new}) for target in moves),
-    ]
+def _headings(patch: str) -> list[int]:
+    """Hosts accept an indented heading, so a guard has to see it, even if it is only context."""
+    starts, at = [], -1
+    while (at := patch.find("*** ", at + 1)) >= 0:
+        is_heading = patch.startswith((ADD, UPDATE, DELETE), at)
+        if is_heading and not patch[patch.rfind("\n", 0, at) + 1 : at].strip():
+            starts.append(at)
+    return starts
 
 
-def _side(lines: list[str], sign: str) -> str:
-    return "".join(f"{line[1:]}\n" for line in lines if line.startswith((sign, " ")))
+def _calls(section: str) -> list[tuple[str, Json]]:
+    heading, _, body = section.partition("\n")
+    if heading.startswith(ADD):
+        content = body.removeprefix("+").replace("\n+", "\n")
+        return [("Write", {"file_path": _path(heading), "content": content})]
+    lines = body.split("\n")
+    old, new = _side(lines, "- "), _side(lines, "+ ")
+    edit = {"file_path": _path(heading), "old_string": old, "new_string": new, "replace_all": False}
+    moves = [line for line in lines if line.lstrip().startswith(MOVE)]
+    return [("Edit", edit), *(("Write", {"file_path": _path(to), "content": new}) for to in moves)]
+
+
+def _path(heading: str) -> str:
+    return heading.partition(":")[2].strip()
+
+
+def _side(lines: list[str], signs: str) -> str:
+    return "".join([f"{line[1:]}\n" for line in lines if line and line[0] in signs])

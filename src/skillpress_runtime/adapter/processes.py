@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import select
 import sys
 import time
+from _frozen_importlib_external import SourceFileLoader
 
 from skillpress_runtime.core import light_json
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 VARIABLES = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_PROJECT_DIR")
 CANNOT_START = 127
+MAX_OUTPUT = 1 << 24
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.0001, 0.02
 SIGKILL, SIGPIPE = 9, 13  # Importing `signal` costs milliseconds.
 
 
@@ -41,10 +45,12 @@ class Script(BaseException):
         sys.path[:] = original_path
         if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
             sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
-        with open(sys.argv[0], "rb") as file:
-            code = compile(file.read(), sys.argv[0], "exec", dont_inherit=True)
+        code = SourceFileLoader("__main__", sys.argv[0]).get_code("__main__")  # Cached bytecode.
+        assert code is not None
         module = sys.modules["__main__"] = type(sys)("__main__")
         module.__file__ = sys.argv[0]
+        gc.freeze()  # A collection would touch, and so copy, every page of the adapter's.
+        gc.enable()
         exec(code, vars(module))
 
 
@@ -81,12 +87,13 @@ def run_all(jobs: list[tuple[Json, Json]], deadline: float) -> list[Result]:
     children: list[Child] = []
     for hook, event in jobs:
         children.append(Child(hook, stdin_for(event), deadline, children))
+    pause = LONGEST_PAUSE
     while running := [child for child in children if child.result is None]:
         outputs = [pipe for child in running for pipe in child.outputs]
         inputs = [child.stdin for child in running if child.unsent]
-        # The pause is for a hook that has ended but left a daemon holding its pipes.
-        pause = 0.02 if all(child.outputs for child in running) else 0.0002
+        # A hook's end shows in no pipe if it closed them early or left them to a daemon.
         readable, writable, _ = select.select(outputs, inputs, [], pause)
+        pause = SHORTEST_PAUSE if readable else min(2 * pause, LONGEST_PAUSE)
         for child in running:
             child.advance(readable, writable)
     return [child.result for child in children if child.result]
@@ -153,7 +160,7 @@ class Child:
 
     def _receive(self, pipe: int) -> None:
         if data := os.read(pipe, 1 << 20):
-            self.outputs[pipe] += data
+            self.outputs[pipe] += data[: MAX_OUTPUT - len(self.outputs[pipe])]
         else:
             os.close(pipe)
             del self.outputs[pipe]

@@ -9,18 +9,23 @@ from pathlib import Path
 
 import pytest
 
+from skillpress_runtime.core.files import FileLock
 from skillpress_runtime.worktrees.ports import is_free
 from skillpress_runtime.worktrees.processes import process_table
 from skillpress_runtime.worktrees.registry import open_registry
 from tests.support import git, write_tree
-from tests.worktrees.helpers import call, commit, eventually, leased_ports, refusal
+from tests.worktrees.helpers import call, commit, eventually, leased_ports, refusal, reply_of
 
 REGISTRY = ".local/state/skillpress/worktrees.db"
 
 
-def kill(process):
+def kill(repository, process):
     with process, suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
+    # A child that it had just forked shares its lock until it execs, and so looks like a live call.
+    for lock in repository.root.glob(".git/skillpress-locks/*"):
+        with FileLock(lock, timeout=30):
+            pass
     return process.returncode == -signal.SIGKILL
 
 
@@ -59,8 +64,8 @@ def test_a_hundred_kills_leave_state_that_the_next_call_repairs(repository, dev,
 
     durations = []
     for step in range(4):
-        with begin(step, "timed"):
-            began = time.monotonic()
+        process, began = begin(step, "timed"), time.monotonic()
+        reply_of(process)
         durations.append(time.monotonic() - began)
 
     chance, kills, rounds = random.Random(7), 0, 0
@@ -69,7 +74,7 @@ def test_a_hundred_kills_leave_state_that_the_next_call_repairs(repository, dev,
         for step, (verb, *_) in enumerate(life):
             process = begin(step, branch)
             time.sleep(chance.uniform(0, durations[step]))
-            killed = kill(process)
+            killed = kill(repository, process)
             kills += killed
             durations[step] *= 1.02 if killed else 0.9  # follow the machine's load
             assert "bystander" in repository.status()
@@ -97,7 +102,7 @@ def interrupted(repository, dev, home):
     repository.configure(dev=dev, hooks={"post_create": hook})
     process = repository.spawn("create", "task")
     eventually(lambda: (home / "ran").exists() and (home / "ran").read_text())
-    assert kill(process)
+    assert kill(repository, process)
     assert repository.status()["task"]["state"] == "unfinished"
     return repository.root / ".worktrees/task"
 

@@ -70,6 +70,8 @@ class Run:
 def run_hook(
     checkout: Checkout, name: str, hook: str, command: str, variables: Mapping[str, str]
 ) -> None:
+    if os.path.exists(log_path(checkout, hook)):  # a killed call may have left it running
+        stop_trees([mark_for(name, hook)])
     status = None
     with Run(checkout, name, hook, command, variables) as run:
         try:

@@ -59,7 +59,8 @@ def undo_create(project: Project, record: Record) -> None:
     """Leave no branch, folder or lease of a create that failed just now."""
     record = _settle_adding(project, record) if record.phase == "adding" else record
     if marked_name(record.git_dir) == record.name:
-        remove.delete_worktree(project, record)
+        with repository_lock(project.anchor) as lock:
+            remove.delete_worktree(project, record, lock)
     _drop_new_branch(project, record)
     remove.forget(project, record)
 

@@ -6,6 +6,7 @@ import os
 
 from skillpress_runtime.core.checkout import Checkout
 from skillpress_runtime.core.errors import Refusal
+from skillpress_runtime.core.files import FileLock
 from skillpress_runtime.core.git import (
     commit_of,
     git,
@@ -18,6 +19,7 @@ from skillpress_runtime.worktrees import environment, history, services, trust
 from skillpress_runtime.worktrees.commands import log_path, run_hook
 from skillpress_runtime.worktrees.config import HOOKS
 from skillpress_runtime.worktrees.local_files import rescue
+from skillpress_runtime.worktrees.ports import is_free
 from skillpress_runtime.worktrees.processes import (
     mark_for,
     occupants,
@@ -37,21 +39,26 @@ def remove(project: Project, record: Record, checkout: Checkout, mode: str, forc
     doomed = branch if mode == "delete_branch" else None
     if doomed and doomed in history.trunks(project):
         raise Refusal(f"{branch} is where work is merged, so it is kept. Use `keep_branch`.")
-    stakes = review(project, record, checkout, doomed, force)
+    review(project, record, checkout, doomed, force)
     hook = _approved_hook(project, checkout, force)
     reply: Reply = {"removed": checkout.root, "branch": branch}
     if branch and mode == "promote":
         reply["pushed_to"] = _push(project, checkout, branch)
-    had_services = any(lease.started for lease in project.registry.leases(record.name).values())
     services.halt(project, record, checkout)
     if hook:
         _run_pre_remove(project, record, checkout, hook, force)
-    had_leftovers = _stop_hook_leftovers(record, checkout)
-    if hook or had_services or had_leftovers or mode == "promote":  # those take time, and may write
-        stakes = review(project, record, checkout, doomed, force)
-    if taken := services.halt(project, record, checkout):
+    _stop_hook_leftovers(record, checkout)
+    with repository_lock(checkout) as lock:
+        # All of that took time, so what is at stake is read again at the last moment.
+        reply.update(_save(record, review(project, record, checkout, doomed, force)))
+        if record.phase == "ready":
+            record = project.registry.save(record._replace(phase="removing"))
+        delete_worktree(project, record, lock, reply.get("saved_to"))
+    leases = project.registry.leases(record.name)
+    reply["freed_ports"] = {service: lease.port for service, lease in leases.items()}
+    if taken := [lease for lease in leases.values() if not is_free(lease.port)]:
         project.notes.append(services.describe_taken(taken))
-    reply.update(_take_down(project, record, checkout, stakes))
+    forget(project, record)
     reply["branch_deleted"] = doomed is not None and _delete_branch(project, record, doomed, force)
     return {**reply, "main_checkout": project.main}
 
@@ -86,35 +93,16 @@ def review(
     return stakes
 
 
-def _take_down(project: Project, record: Record, checkout: Checkout, stakes: Stakes) -> Reply:
-    """Save what has to be saved, have git delete the worktree, and free its ports."""
-    reply: Reply = {}
-    if stakes.to_save:
-        reply["saved_to"] = rescue(record.name, checkout.root, stakes.to_save)
-        reply["saved"] = abridged(stakes.to_save)
-    if stakes.too_big:
-        reply["not_saved"] = abridged(stakes.too_big)
-    if stakes.unreachable:
-        reply["dropped_commits"] = abridged(stakes.unreachable)
-    leases = project.registry.leases(record.name)
-    reply["freed_ports"] = {service: lease.port for service, lease in leases.items()}
-    if record.phase == "ready":
-        record = project.registry.save(record._replace(phase="removing"))
-    try:
-        delete_worktree(project, record)
-    except Refusal as refusal:
-        copies = f" Copies of its own files are in {reply['saved_to']}." if stakes.to_save else ""
-        raise Refusal(
-            f"{refusal}\nShow this to the user; delete nothing yourself.{copies}"
-        ) from None
-    forget(project, record)
-    return reply
-
-
-def delete_worktree(project: Project, record: Record) -> None:
+def delete_worktree(
+    project: Project, record: Record, lock: FileLock, saved_to: str | None = None
+) -> None:
     """If git fails, that is reported as it is: nothing is deleted behind its back."""
-    with repository_lock(project.anchor) as lock:
+    try:
         git(project.anchor.root, "worktree", "remove", "--force", "--", record.path, holding=lock)
+    except Refusal as refusal:
+        copies = f" Copies of its own files are in {saved_to}." if saved_to else ""
+        advice = f"Show this to the user; delete nothing yourself.{copies}"
+        raise Refusal(f"{refusal}\n{advice}") from None
 
 
 def forget(project: Project, record: Record) -> None:
@@ -125,23 +113,36 @@ def forget(project: Project, record: Record) -> None:
     project.registry.forget(record)
 
 
+def _save(record: Record, stakes: Stakes) -> Reply:
+    """Copy the files that would be lost, and account for whatever cannot be copied."""
+    lists = {
+        "saved": stakes.to_save,
+        "not_saved": stakes.too_big,
+        "dropped_commits": stakes.unreachable,
+    }
+    reply: Reply = {key: abridged(items) for key, items in lists.items() if items}
+    if stakes.to_save:
+        reply["saved_to"] = rescue(record.name, record.path, stakes.to_save)
+    return reply
+
+
 def _strangers_inside(project: Project, record: Record) -> list[str]:
     """The shells, editors and agents that would be left in a folder that no longer exists."""
     inside = occupants(record.path)
-    marks = [
-        mark_for(record.name, task) for task in (*project.registry.leases(record.name), *HOOKS)
-    ]
-    ours = {each.pid for each in tree_of(marks, process_table())} if inside else set()
-    return [f"{name} (pid {pid})" for pid, name in inside.items() if pid not in ours]
+    table = process_table() if inside else []
+    tasks = (*project.registry.leases(record.name), *HOOKS)
+    ours = tree_of([mark_for(record.name, task) for task in tasks], table)
+    strangers = {each.pid for each in table if each not in ours}  # and are still alive
+    return [f"{name} (pid {pid})" for pid, name in inside.items() if pid in strangers]
 
 
-def _stop_hook_leftovers(record: Record, checkout: Checkout) -> bool:
+def _stop_hook_leftovers(record: Record, checkout: Checkout) -> None:
     """What a hook left running in the worktree goes with it. A daemon that moved out stays."""
-    marks = [
-        mark_for(record.name, hook) for hook in HOOKS if os.path.exists(log_path(checkout, hook))
-    ]
-    leftovers = {each.pid for each in tree_of(marks, process_table())} if marks else set()
-    return bool(leftovers and leftovers & occupants(record.path).keys() and stop_trees(marks))
+    ran = [hook for hook in HOOKS if os.path.exists(log_path(checkout, hook))]
+    marks = [mark_for(record.name, hook) for hook in ran]
+    leftovers = {each.pid for each in tree_of(marks, process_table())} if ran else set()
+    if leftovers and leftovers & occupants(record.path).keys():
+        stop_trees(marks)
 
 
 def _approved_hook(project: Project, checkout: Checkout, force: bool) -> str | None:

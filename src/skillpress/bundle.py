@@ -63,14 +63,20 @@ class Bundle:
 
     def add(self, path: str, file: File) -> None:
         if self.files.setdefault(path, file) != file:
+            origin = self.plugin.origins.get(path)
             self.problems.error(
                 "path-clash",
-                Place(self.plugin.origins[path])
-                if path in self.plugin.origins
-                else self.plugin.place,
+                Place(origin) if origin else self.plugin.place,
                 f"Two files would become {path} in {self.folder}.",
                 "Rename yours, or leave it out with `exclude:`.",
             )
+
+    def free_name(self, path: str, name: str, kind: Kind) -> str:
+        """`name` on one level, made longer while the `path` with it in is taken."""
+        name = name.replace("/", "-")
+        while path.format(name) in self.files:
+            name += f"-{kind}"
+        return name
 
     def keep(
         self, kind: Kind, name: str, place: Place, changes: Sequence[str] = (), called: str = ""

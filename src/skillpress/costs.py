@@ -9,7 +9,7 @@ from skillpress.document import Document, parse_document
 from skillpress.files import decode_text
 from skillpress.harness import fill
 from skillpress.lower.commands import description_of
-from skillpress.lower.skills import USER_ONLY
+from skillpress.model import USER_ONLY
 from skillpress.problems import Problems
 
 

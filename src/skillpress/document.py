@@ -2,10 +2,11 @@
 
 import json
 import re
+from contextlib import suppress
 from functools import cached_property
 
+import yaml
 from msgspec import Struct
-from yaml import ScalarNode
 from yaml.resolver import Resolver
 
 from skillpress.files import File, text_file
@@ -58,14 +59,9 @@ class Document(Struct, frozen=True, dict=True):
         return Place(self.file, start + self.body.count("\n", 0, offset))
 
     def text_of(self, key: str) -> str:
-        """A key's value as text. A value that YAML takes for a list is given as it was typed."""
+        """A key's value as text. What YAML takes for a list is given as `[a, b]`."""
         node = self.fields.get(key)
-        if node is None or node.is_null:
-            return ""
-        if isinstance(node.content, str):
-            return node.content.strip()
-        typed = " ".join(self.head.split("\n")[self._lines(key)]).partition(":")[2]
-        return " ".join(typed.split())
+        return "" if node is None else _as_typed(node)
 
     def is_misread(self, key: str) -> bool:
         """Whether a YAML reader would get a number, a list or the like instead of text."""
@@ -84,6 +80,10 @@ class Document(Struct, frozen=True, dict=True):
         """Set a key on one line, or remove it if `value` is None."""
         if value is None and key not in self.fields:
             return self
+        if not all(f"\n{name}:" in f"\n{self.head}" for name in self.fields):
+            # Keys that are quoted, indented or on one line cannot be edited a line at a time.
+            head = frontmatter_lines(yaml.safe_load(self.head) | {key: value})
+            return _document(self.file, head, self.body, self.first_line)
         lines = [f"{line}\n" for line in self.head.split("\n")[:-1]]
         at = self._lines(key) if key in self.fields else slice(len(lines), None)
         lines[at] = [frontmatter_lines({key: value})]
@@ -93,6 +93,14 @@ class Document(Struct, frozen=True, dict=True):
         start = self.fields[key].line
         later = [node.line - self.first_line for node in self.fields.values() if node.line > start]
         return slice(start - self.first_line, min(later, default=None))
+
+
+def _as_typed(node: Node) -> str:
+    if isinstance(node.content, list):
+        return f"[{', '.join(map(_as_typed, node.content))}]"
+    if isinstance(node.content, dict):
+        return ", ".join(f"{key}: {_as_typed(value)}" for key, value in node.content.items())
+    return node.text().strip()
 
 
 def frontmatter_lines(fields: dict[str, object]) -> str:
@@ -105,14 +113,14 @@ def markdown(fields: dict[str, object], body: str) -> str:
 
 
 def _is_plain_text(scalar: str) -> bool:
-    tag = _RESOLVER.resolve(ScalarNode, scalar, (True, False))
+    tag = _RESOLVER.resolve(yaml.ScalarNode, scalar, (True, False))
     return bool(tag == Resolver.DEFAULT_SCALAR_TAG)
 
 
 def _yaml(value: object) -> str:
     if isinstance(value, str) and _WORD.fullmatch(value) and _is_plain_text(value):
         return value
-    as_json = json.dumps(value, ensure_ascii=False)
+    as_json = json.dumps(value, ensure_ascii=False, default=str)
     return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", as_json)
 
 
@@ -129,6 +137,9 @@ def parse_document(file: str, text: str, problems: Problems) -> Document:
 def _parse(file: str, text: str, problems: Problems) -> Document:
     match = _FRONTMATTER.match(text)
     if match is None:
+        if re.match(r"\s*---[ \t]*\n[\w-]+:", text):
+            cause = "The frontmatter that starts here does not end."
+            raise refuse("bad-yaml", Place(file), cause, "Put a `---` line after its last key.")
         return Document(file, "", {}, text)
     head, body = match[1], text[match.end() :]
     first_line = text.count("\n", 0, match.start(1)) + 1
@@ -154,6 +165,8 @@ def _parse(file: str, text: str, problems: Problems) -> Document:
             "Put the value in quotes.",
         )
         value = " ".join(line.strip() for line in (entry[2] + entry[3]).split("\n") if line.strip())
+        with suppress(ValueError):  # JSON writes an emoji as two escapes, which libyaml rejects.
+            value = json.loads(value).encode().decode() if value[0] == '"' else value
         return f"{entry[1]}: {_yaml(value)}" + "\n" * entry[3].count("\n")
 
     return _document(file, _ENTRY.sub(quote_if_needed, head), body, first_line)

@@ -36,9 +36,7 @@ def text_file(text: str, executable: bool = False) -> File:
 
 
 def json_file(value: object) -> File:
-    text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-    # Half a surrogate pair can only be written as an escape, which JSON spells as Python does.
-    return text_file(text.encode(errors="backslashreplace").decode())
+    return text_file(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

@@ -13,6 +13,7 @@ from skillpress.problems import Place
 
 PLUGIN_ROOT = "${CLAUDE_PLUGIN_ROOT}"
 """The one spelling of the plugin's folder in loaded servers and hooks."""
+USER_ONLY = "disable-model-invocation"
 
 
 class Skill(Struct, frozen=True):

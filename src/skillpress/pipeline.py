@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skillpress.bundle import Bundle, Outcome
-from skillpress.files import Plan
+from skillpress.files import Plan, folders_above
 from skillpress.load import load
 from skillpress.lower import lower
 from skillpress.lower.manifests import catalog
@@ -85,6 +85,7 @@ def _plans(project: Project, bundles: list[Bundle], problems: Problems) -> dict[
     plans: dict[str, Plan] = {name: {} for name in project.harnesses}
     for bundle in bundles:
         _check_case(bundle, problems)
+        _check_folders(bundle, problems)
         prefix = f"{bundle.folder}/"
         plans[bundle.harness.name] |= {prefix + path: file for path, file in bundle.files.items()}
     owners: dict[str, str] = {}
@@ -96,6 +97,13 @@ def _plans(project: Project, bundles: list[Bundle], problems: Problems) -> dict[
                 cause = f"`{first}` and `{name}` both keep their catalog at {facts.path}."
                 problems.error("path-clash", Place(f"harnesses/{name}.yaml"), cause, "Move one.")
     return plans
+
+
+def _check_folders(bundle: Bundle, problems: Problems) -> None:
+    for path, origin in bundle.plugin.origins.items():
+        for folder in filter(bundle.files.__contains__, folders_above(path)):
+            cause = f"This would go into {folder}, which is a file."
+            problems.error("path-clash", Place(origin), cause, "Give it another place.")
 
 
 def _check_case(bundle: Bundle, problems: Problems) -> None:

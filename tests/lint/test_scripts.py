@@ -54,7 +54,8 @@ def test_an_executable_script_needs_no_interpreter(tmp_path):
 
 def test_a_script_that_git_ignores_is_an_error_that_says_so(tmp_path):
     files = PLUGIN | hook(f'python3 "{ROOT}/hooks/guard.py"') | {".gitignore": "guard.py\n"}
-    [problem] = problems_in(make_repository(tmp_path, files), {}, "claude")
+    of_the_build, problem = problems_in(make_repository(tmp_path, files), {}, "claude")
+    assert of_the_build.code == "left-out"
     assert (problem.severity, problem.code) == ("error", "missing-script")
     assert problem.cause.endswith("does not ship: git ignores it.")
 

@@ -6,7 +6,7 @@ import pytest
 
 from skillpress import limits
 from tests.packager.support import CONFIG, codes, skill
-from tests.support import git, make_repository
+from tests.support import git, make_repository, read_tree
 
 KEY = f"-----BEGIN {'PRIVATE'} KEY-----\n{'A' * 64}\n-----END PRIVATE KEY-----\n"
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -133,8 +133,15 @@ def test_symlinks_within_the_source_become_copies(source):
 
 def test_secrets_do_not_ship_by_accident(source):
     secret = {".env": "A=1", ".env.local": "A=1", "prod.env": "A=1", "id_rsa": "", "k.txt": KEY}
+    secret |= {
+        ".env~": "",
+        ".env_prod": "",
+        ".npmrc": "_authToken=abc",
+        "der": b"0\x82\4\xa4\2\1\0",
+    }
     secret["account.json"] = '{"private_key": "' + KEY.replace("\n", "\\n") + '"}'
     harmless = {".env.example": "A=", "guide.md": KEY.replace("A" * 64, "..."), "env.py": ""}
+    harmless["web/.npmrc"] = "_authToken=${TOKEN}"
     source.write({f"skills/one/{name}": text for name, text in (secret | harmless).items()})
     (source.root / "skills/one/settings").symlink_to(".env")
     report = source.build()
@@ -142,7 +149,7 @@ def test_secrets_do_not_ship_by_accident(source):
         path.removeprefix("skills/one/") for path in source.files("claude") if "one/" in path
     }
     assert shipped == {"SKILL.md", *harmless}
-    assert codes(report) == ["secret-file"] * 7
+    assert codes(report) == ["secret-file"] * 11
 
 
 def test_a_secret_ships_only_when_named_outright(source):
@@ -170,6 +177,47 @@ def test_what_git_ignores_does_not_ship(source, state):
         path.removeprefix("skills/one/") for path in source.files("claude") if "one/" in path
     }
     assert shipped == {"SKILL.md", "kept.txt", "new/c.txt"}
+
+
+@pytest.mark.parametrize("by", ["git", "exclude"])
+def test_a_component_that_is_barred_does_not_ship(source, by):
+    hooks = '{"Stop": {"hooks": [{"command": "private"}]}}'
+    files = {".mcp.json": '{"s": {"command": "private"}}', "hooks/hooks.json": hooks}
+    source.write(files | {"agents/private.md": "private", "commands/private.md": "private"})
+    assert len(source.build("--harness=claude")["bundles"][0]["components"]) == 5
+    barred = [".mcp.json", "hooks", "agents/", "commands"]
+    if by == "git":
+        source.write({".gitignore": "\n".join(barred)})
+    else:
+        source.write({"skillpress.yaml": f"{CONFIG}exclude: {barred}\n"})
+    source.build()
+    assert not any(b"private" in content for content, _ in read_tree(source.dist).values())
+
+
+def test_an_ignored_file_ships_by_no_route(source):
+    make_repository(
+        source.root / "skills/clone", {"SKILL.md": skill("clone"), ".gitignore": "tok*"}
+    )
+    files = {"local.json": "private", "skills/clone/token": "private", ".gitignore": "local.json"}
+    source.write(files | {"skills/one/SKILL.md": skill("one", "See ../../local.json")})
+    (source.root / "skills/one/settings.json").symlink_to("../../local.json")
+    source.build()
+    assert not any(b"private" in content for content, _ in read_tree(source.dist).values())
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"skills/two/SKILL.md": "---\nname: two\nText."}, "bad-yaml"),
+        ({".mcp.json": '{"s": {"command": "\\ud800"}}'}, "bad-json"),
+        ({".claude-plugin/plugin.json": '{"version": 1.10}'}, "bad-value"),
+        ({"agents/a.md": skill("same"), "agents/b.md": skill("same")}, "duplicate-name"),
+        ({"skills/two/SKILL.md.j2": skill("one")}, "bad-name"),
+        ({"skillpress.yaml": "include: {skills/one/SKILL.md: [a]}", "a": ""}, "path-clash"),
+    ],
+)
+def test_other_mistakes_get_one_message(source, files, code):
+    assert codes(source.write(files).report()) == [code]
 
 
 @pytest.mark.parametrize(("letter", "hosts"), [("a", 2), ("技", 1), ("😀", 2)])

@@ -108,7 +108,10 @@ def test_an_output_that_would_overwrite_the_source_is_refused(source, output):
 def test_a_plugin_that_keeps_its_own_code_in_dist_is_not_built_over(source, tmp_path):
     server = {"s": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/dist/index.js"]}}
     source.write({".mcp.json": json.dumps(server), "dist/index.js": ""})
-    assert source.errors() == [("output-overlap", "dist/index.js", 1)]
+    assert source.errors() == [
+        ("output-overlap", "dist", 1),
+        ("output-overlap", "dist/index.js", 1),
+    ]
     source.build("-o", str(tmp_path / "out"))
     assert (tmp_path / "out/claude/acme/dist/index.js").exists()
 

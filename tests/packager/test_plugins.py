@@ -131,6 +131,32 @@ def test_a_codex_plugin(empty):
     assert "hooks/hooks.json" not in empty.files("claude")
 
 
+def test_a_skill_that_codex_keeps_from_the_model_is_user_only_elsewhere(empty):
+    policy = {"skills/one/agents/openai.yaml": "policy:\n  allow_implicit_invocation: false\n"}
+    files = {".codex-plugin/plugin.json": manifest(), "skills/one/SKILL.md": skill("one")}
+    empty.write(files | policy).build()
+    assert "disable-model-invocation: true" in empty.text("claude", "skills/one/SKILL.md")
+
+
+def test_a_script_that_a_hook_names_ships_from_a_dot_folder(source):
+    hooks = {"Stop": [{"hooks": [{"command": "sh ${CLAUDE_PLUGIN_ROOT}/.claude/stop.sh"}]}]}
+    files = {"hooks/hooks.json": json.dumps(hooks), ".claude/stop.sh": "", ".claude/other": ""}
+    source.write(files).build()
+    assert {path for path in source.files("claude") if ".claude/" in path} == {".claude/stop.sh"}
+
+
+def test_a_component_outside_every_plugin_is_reported(source):
+    report = source.write({"skillpress.yaml": "plugins: {a: }", "commands/c.md": "Go."}).build()
+    assert codes(report) == ["left-out"]
+
+
+def test_a_plugin_with_a_notice_still_gets_the_licence(source):
+    source.write(
+        {"skillpress.yaml": CONFIG + "root: p\nskills: [one]", "LICENSE": "", "p/NOTICE": ""}
+    ).build()
+    assert {"LICENSE", "NOTICE"} < source.files("claude")
+
+
 def test_a_codex_servers_own_keys(empty):
     web = {"url": "https://mcp.example/", "bearer_token_env_var": "TOKEN", "tool_timeout_sec": 5}
     table = {"web": web, "limited": {"command": "serve", "disabled_tools": ["delete"]}}

@@ -277,6 +277,7 @@ def hand_written(*commands):
     "command",
     [
         f'cat "${{CLAUDE_PLUGIN_ROOT}}/{SKILL}"',
+        "cat ${CLAUDE_PLUGIN_ROOT}/skills/using-superpowers/*.md",
         '"${CLAUDE_PLUGIN_ROOT}/hooks/run.cmd" greet',
         'sh "${CLAUDE_PLUGIN_ROOT}/hooks/wrapper.sh"',
         'python3 "${CLAUDE_PLUGIN_ROOT}/hooks/session_start.py"',
@@ -288,7 +289,7 @@ def test_a_hand_written_hook_that_reads_the_skill_is_replaced(source, command):
         "hooks/run.cmd": 'sh "$1"',
         "hooks/wrapper.sh": "sh greet",
         "hooks/greet": f"cat {SKILL}",
-        "hooks/other.sh": f"# Unlike greet, this leaves {SKILL} alone.\ndate",
+        "hooks/other.sh": f"# Unlike greet, this leaves {SKILL} alone.\necho 'See {SKILL}'",
     }
     if command.startswith("python3"):
         files["hooks/session_start.py"] = "read('skills', 'using-superpowers', 'SKILL.md')"

@@ -86,6 +86,7 @@ def test_support_files_keep_their_bytes_and_executable_bit(source):
         ),
         ("description: [Beta] Use it", "description", "[Beta] Use it"),
         ("description: `x` is for: y", "description", "`x` is for: y"),
+        ('description: "\\ud83d\\ude00 hi"', "description", "😀 hi"),
         ("description: 2048", "description", "2048"),
         ("description: d\nargument-hint: [a] [b]", "argument-hint", "[a] [b]"),
     ],
@@ -104,6 +105,15 @@ def test_a_bracketed_hint_is_quoted_only_where_it_would_drop_the_skill(source):
     assert frontmatter(source.text("copilot", PATH))["argument-hint"] == "[file]"
     assert source.text("claude", PATH) == text
     assert fates(report, "skill", "one")["copilot"] == "converted"
+
+
+@pytest.mark.parametrize(
+    "head", ["{description: d, argument-hint: [x]}", " description: d\n argument-hint: [x] # c"]
+)
+def test_unusual_frontmatter_survives_an_edit(source, head):
+    source.write({PATH: f"---\n{head}\n---\n"}).build()
+    assert frontmatter(source.text("copilot", PATH)) == {"description": "d", "argument-hint": "[x]"}
+    assert frontmatter(source.text("gemini", PATH))["name"] == "one"
 
 
 def test_a_long_description_is_cut_for_copilot_alone_with_a_warning(source):

@@ -65,6 +65,24 @@ def test_opencode_counts_arguments_from_one(source):
     assert (package["command"]["c"]["template"], package["scripts"]) == ("$1 and $2", {"a": "b"})
 
 
+def test_a_commands_guard_and_model_are_not_lost_in_silence(source):
+    text = "---\nmodel: opus\nhooks: {Stop: []}\n---\nGo."
+    report = source.write({"commands/a/b.md": text, "commands/a-b.md": "Stay."}).build()
+    assert fates(report, "hook", "a/b") == dict.fromkeys(HOSTS[1:], "dropped")
+    assert "`model` does not carry over" in str(report)
+    assert len([path for path in source.files("copilot") if path.startswith("commands/")]) == 2
+
+
+def test_servers_keep_apart_and_stay_off(source):
+    table = {
+        "a.b": {"command": "x"},
+        "a_b": {"command": "y"},
+        "c": {"command": "z", "disabled": True},
+    }
+    source.write({".mcp.json": json.dumps(table)}).build()
+    assert [server["command"] for server in servers(source, "codex").values()] == ["x", "y"]
+
+
 def test_a_stand_in_yields_its_name_to_a_skill(source):
     source.write(
         {"commands/one.md": "Go.", "agents/one.md": "---\ndescription: d\n---\nBe."}
@@ -99,6 +117,10 @@ def test_an_agent_without_limits_reaches_every_host(source):
         ("tools:\n  - Read\n  - mcp__plugin_acme_db__query", ["read_file", "mcp_db_query"]),
         ('tools: ["Read", "Bash(git log:*)"]', ["read_file"]),
         ("tools: []", []),
+        ("tools:\n- Read  # never Write\n# - Bash", ["read_file"]),
+        ("tools: [Read]  # was *", ["read_file"]),
+        ("tools: Read, mcp__db__drop\ndisallowedTools: mcp__db", ["read_file"]),
+        ("tools: Read, mcp__db__*\ndisallowedTools: mcp__db__drop", ["read_file"]),
         ("tools: Read, Edit, MultiEdit\ndisallowedTools: Edit", ["read_file"]),
     ],
 )

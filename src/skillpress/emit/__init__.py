@@ -61,10 +61,11 @@ def _survey(
 def _refuse_foreign(output: Path, diff: Diff, obstacles: list[str], earlier: Owned) -> None:
     foreign = set(diff.changed).difference(*earlier.values()).union(obstacles)
     # The surplus makes room where a folder becomes a file, or a name changes only its case.
-    freed = {path.lower() for old in diff.surplus for path in (old, *folders_above(old))}
+    freed = {path.lower(): path for old in diff.surplus for path in (old, *folders_above(old))}
     problems = Problems()
     for path in foreign:
-        if path.lower() not in freed:
+        old = freed.get(path.lower())
+        if old is None or not os.path.samestat(os.lstat(output / old), os.lstat(output / path)):
             cause = "This is in the way, and skillpress did not write it."
             fix = "Move it away, or choose another folder with -o."
             problems.error("foreign-file", Place(str(output / path)), cause, fix)

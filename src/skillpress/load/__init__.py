@@ -15,6 +15,8 @@ from skillpress.load.tree import Tree
 from skillpress.model import Plugin, Project
 from skillpress.problems import Place, Problems, WrongCallError, suggest
 
+_IN_NO_PLUGIN = "it is in no plugin"
+
 
 def load(source: Path, output: Path | None, only: Collection[str], problems: Problems) -> Project:
     """`only` names the harnesses to build, in place of those in the config."""
@@ -31,6 +33,13 @@ def load(source: Path, output: Path | None, only: Collection[str], problems: Pro
     ]
     _check_references(overview, plugins, problems)
     in_use = {name for plugin in plugins for name in plugin.harnesses}
+    if only and plugins and not in_use and not problems.has_errors:
+        raise WrongCallError(f"No plugin here lists {' or '.join(only)} among its harnesses.")
+    left_out = _left_out(tree, finder, plugins)
+    for path in ("commands", "agents", "hooks", ".mcp.json") if overview.config.plugins else ():
+        if left_out.get(path) == _IN_NO_PLUGIN:
+            fix = "Give one plugin `root: .`, or move this into a plugin's root."
+            problems.warning("left-out", Place(path), "This belongs to no plugin.", fix)
     alone = plugins[0] if len(plugins) == 1 else None
     return Project(
         source=tree.root,
@@ -43,14 +52,14 @@ def load(source: Path, output: Path | None, only: Collection[str], problems: Pro
         config=overview.config,
         plugins=plugins,
         harnesses={name: harness for name, harness in known.items() if name in in_use},
-        left_out=_left_out(tree, finder, plugins),
+        left_out=left_out,
     )
 
 
 def _left_out(tree: Tree, finder: SkillFinder, plugins: list[Plugin]) -> dict[str, str]:
     shipped = {skill.origin for plugin in plugins for skill in plugin.skills}
     unchosen = [skill.origin for skill in finder.all_found() if skill.origin not in shipped]
-    reasons = dict.fromkeys(tree.never_searched(), "it is in no plugin") | tree.left_out
+    reasons = dict.fromkeys(tree.never_searched(), _IN_NO_PLUGIN) | tree.left_out
     reasons |= dict.fromkeys(unchosen, "no plugin lists this skill")
     shipped |= {origin for plugin in plugins for origin in plugin.origins.values()}
     return {path: why for path, why in sorted(reasons.items()) if why and path not in shipped}
@@ -87,7 +96,8 @@ def _check_references(overview: Overview, plugins: list[Plugin], problems: Probl
         problems.error("unknown-plugin", place or Place(CONFIG_FILE), cause, suggest(name, names))
     if not problems.has_errors and not any(map(_has_components, plugins)):
         cause = "There is nothing to build here: no skill, command, agent, hook or server."
-        problems.error("empty-source", Place("."), cause, "Add skills/NAME/SKILL.md.")
+        fix = "Add skills/NAME/SKILL.md, where git does not ignore it."
+        problems.error("empty-source", Place("."), cause, fix)
 
 
 def _has_components(plugin: Plugin) -> bool:

@@ -9,6 +9,10 @@ from skillpress.load.tree import MAX_TEXT_BYTES
 from skillpress.model import Hook, Skill
 
 DEFAULT_BOOTSTRAP = "using-superpowers"
+# A comment, or a line that prints plain words: either can mention the skill without reading it.
+_SAYS_ONLY = re.compile(
+    r"(?m)^[ \t]*(?:(?:#|//).*|(?:echo|printf|print|console\.log)[ (](?:(?!\$\()[^`<;&|(\n])*$)"
+)
 
 
 def bootstrap_name(outline: Outline) -> str | None:
@@ -28,15 +32,20 @@ def injects(hook: Hook, skill: Skill, files: Plan) -> bool:
     scripts = _named_in(line, files)
     # A wrapper hands over to a script beside it.
     beside = {p: f for p, f in files.items() if any(_same_folder(p, other) for other in scripts)}
-    texts = [line, *scripts.values(), *_named_in("\n".join(scripts.values()), beside).values()]
-    return any(skill.folder in text and "SKILL.md" in text for text in texts)
+    texts = [
+        _SAYS_ONLY.sub("", line),
+        *scripts.values(),
+        *_named_in("\n".join(scripts.values()), beside).values(),
+    ]
+    marks = ("SKILL.md", f"{skill.folder}/*")
+    return any(skill.folder in text and any(mark in text for mark in marks) for text in texts)
 
 
 def _named_in(text: str, files: Plan) -> dict[str, str]:
-    """The text, less its comment lines, of each file whose name or stem is a word of `text`."""
+    """The text, less lines that only speak, of each file whose name or stem is a word of `text`."""
     words = set(re.findall(r"[\w.-]+", text))
     return {
-        path: re.sub(r"(?m)^\s*(#|//).*", "", file.read().decode(errors="replace"))
+        path: _SAYS_ONLY.sub("", file.read().decode(errors="replace"))
         for path, file in files.items()
         if not words.isdisjoint([name := posixpath.basename(path), name.rpartition(".")[0]])
         and not path.endswith((".md", ".json"))

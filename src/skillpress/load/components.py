@@ -30,6 +30,7 @@ _EXTRAS: dict[str, dict[str, str | None]] = {
     CODEX: {"apps": ".app.json"},
     CURSOR: {"rules": "rules", "variables": None},
 }
+_RENAME = "Rename one of them."
 _OWN_METADATA = {CURSOR: ("publisher", "tags", "minClientVersions")}
 
 
@@ -37,6 +38,7 @@ class ComponentReader:
     def __init__(self, tree: Tree, outline: Outline) -> None:
         self.tree, self.outline = tree, outline
         self.root = outline.root or ""
+        self.screen = excluding(outline.settings.exclude or [], self.root)
         self.consumed: dict[str, str] = {}
         """The files that do not ship as they are, and why."""
 
@@ -45,7 +47,7 @@ class ComponentReader:
         if self.outline.root is None:
             return []
         usual = join(self.root, kind)
-        screen = excluding(self.outline.settings.exclude or [], self.root)
+        suffixes = (".md", ".mdc", ".markdown", ".txt") if self.outline.kind == CURSOR else (".md",)
         starts, found = [], dict[str, Prompt]()
         for value, place in self.outline.declared(kind):
             for item in as_list(value):
@@ -55,19 +57,30 @@ class ComponentReader:
                     else:
                         starts.append(self.tree.locate(self.root, str(item), place))
         if self.outline.declared(kind):
-            for path in self.tree.paths(usual, screen):
-                if path.endswith(".md"):
+            for path in self.tree.paths(usual, self.screen):
+                if path.endswith(suffixes):
                     self.consumed[path] = "its manifest does not list it"
         else:
             starts = [usual]
         for start in starts:
-            for path in self.tree.paths(start, screen):
-                if path.endswith(".md") and not self._is_readme(path):
+            for path in self.tree.paths(start, self.screen):
+                if path.endswith(suffixes) and not self._is_readme(path):
                     name = relative_to(start, path) or posixpath.basename(path)
-                    name = name.removesuffix(".md").removesuffix(".agent")
+                    name = posixpath.splitext(name)[0].removesuffix(".agent")
                     with self.tree.problems.collecting():
                         self._add_prompt(found, name, path)
-        return [found[name] for name in sorted(found)]
+        prompts = [found[name] for name in sorted(found)]
+        if kind == "agents":
+            self._check_names(prompts)
+        return prompts
+
+    def _check_names(self, agents: list[Prompt]) -> None:
+        taken: dict[str, Document] = {}
+        for agent in agents:
+            name, document = agent.document.name or agent.name, agent.document
+            if (first := taken.setdefault(name.lower(), document)) is not document:
+                cause = f"{first.file} is also called `{name}`."
+                self.tree.problems.error("duplicate-name", document.place("name"), cause, _RENAME)
 
     def _is_readme(self, path: str) -> bool:
         if is_readme := posixpath.basename(path) == "README.md":
@@ -77,7 +90,7 @@ class ComponentReader:
     def _add_prompt(self, found: dict[str, Prompt], name: str, path: str) -> None:
         if name in found and found[name].document.file != path:
             cause = f"{found[name].document.file} is also called `{name}`."
-            raise refuse("duplicate-name", Place(path), cause, "Rename one of them.")
+            raise refuse("duplicate-name", Place(path), cause, _RENAME)
         if document := self._document(path):
             found[name] = Prompt(name, document)
 
@@ -95,7 +108,7 @@ class ComponentReader:
             document: Document | None = Document(spec.place.file, "", {}, str(spec.get("content")))
             if "content" not in spec:
                 source = self.tree.locate(self.root, str(spec.get("source")), spec.place)
-                document = next(map(self._document, self.tree.paths(source)), None)
+                document = next(map(self._document, self.tree.paths(source, self.screen)), None)
             if document:
                 for key, field in (
                     ("description", "description"),
@@ -126,7 +139,8 @@ class ComponentReader:
         for path in dict.fromkeys(paths):
             self.consumed[path] = ""
             with self.tree.problems.collecting():
-                yield read_json(self.tree, path)
+                if self.tree.is_folder(path) or self.tree.paths(path, self.screen):
+                    yield read_json(self.tree, path)
 
     def hooks(self) -> list[Hook]:
         hooks = []
@@ -134,7 +148,7 @@ class ComponentReader:
             with self.tree.problems.collecting():
                 events = as_object(table.get("hooks", table), table.place, "`hooks`")
                 for event, groups in events.items():
-                    if events is table and not isinstance(groups, list):
+                    if events is table and not isinstance(groups, list | dict):
                         continue
                     for group in as_list(groups):
                         with self.tree.problems.collecting():

@@ -14,7 +14,7 @@ _LICENCE = re.compile("licen[cs]e|copying|notice", re.IGNORECASE)
 def copy_dependencies(names: list[str], place: Place, problems: Problems) -> Plan:
     """The named distributions and those that they always require."""
     plan: Plan = {}
-    pending = list(names)
+    pending = [_name_in(requirement) for requirement in names]
     for name in pending:
         try:
             files, native, requires = _read(name)
@@ -34,6 +34,10 @@ def copy_dependencies(names: list[str], place: Place, problems: Problems) -> Pla
     return plan
 
 
+def _name_in(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement)[0]
+
+
 @cache
 def _read(name: str) -> tuple[Plan, bool, list[str]]:
     distribution = metadata.distribution(name)
@@ -48,5 +52,5 @@ def _read(name: str) -> tuple[Plan, bool, list[str]]:
         if target:
             content = path.read_binary()
             plan[target] = File(content, len(content))
-    requires = [re.split(r"[^\w.-]", r)[0] for r in distribution.requires or () if ";" not in r]
+    requires = [_name_in(r) for r in distribution.requires or () if ";" not in r]
     return plan, any(path.suffix in _NATIVE for path in paths), requires

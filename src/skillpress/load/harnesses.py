@@ -21,7 +21,10 @@ def load_harnesses(source: Path, problems: Problems) -> dict[str, Harness]:
         for path in sorted(root.glob("harnesses/*.y*ml")):
             file, name = f"harnesses/{path.name}", path.stem
             with problems.collecting():
-                node = parse_settings(file, read_text(root, file))
+                text = read_text(root, file)
+                if name not in harnesses and not re.search(r"(?m)^\W*manifest\W", text):
+                    continue  # A plugin may have test harnesses of its own there.
+                node = parse_settings(file, text)
                 harness = decode(node, Harness, problems, base=harnesses.get(name))
                 if harness and _stays_in_output(harness := replace(harness, name=name)):
                     harnesses[name] = harness

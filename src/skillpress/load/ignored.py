@@ -6,11 +6,11 @@ from skillpress.problems import Place, refuse
 from skillpress_runtime.core.errors import Refusal
 
 
-def ignored_by_git(source: Path, output: str | None) -> frozenset[str]:
+def ignored_by_git(source: Path, output: str | None) -> set[str]:
     """Paths relative to `source`. `output` is not searched: it can be large."""
     in_repository = any((folder / ".git").exists() for folder in (source, *source.parents))
     if not in_repository and not (source / ".gitignore").is_file():
-        return frozenset()
+        return set()
     from skillpress_runtime.core.git import run_git
 
     def ask(*options: str) -> list[str] | None:
@@ -32,4 +32,4 @@ def ignored_by_git(source: Path, output: str | None) -> frozenset[str]:
     except Refusal as error:
         cause = "Only git can tell which files of this source are ignored and must not ship."
         raise refuse("no-git", Place("."), cause, str(error)) from None
-    return frozenset(name.removesuffix("/") for name in names or () if name)
+    return {name.removesuffix("/") for name in names or () if name}

@@ -21,6 +21,10 @@ def read_json(tree: Tree, file: str) -> JsonObject:
     fix = "Correct it here. JSON allows no comments and no trailing commas."
     try:
         value = _parse(file, text)
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        cause = "A \\u escape here is half of a surrogate pair."
+        raise refuse("bad-json", Place(file), cause, "Write the character itself.") from None
     except json.JSONDecodeError as error:
         cause = f"This is not valid JSON: {error.msg}."
         raise refuse("bad-json", Place(file, error.lineno), cause, fix) from None

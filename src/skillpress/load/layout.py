@@ -9,7 +9,8 @@ from skillpress.load.tree import Tree
 from skillpress.model import PLUGIN_ROOT
 from skillpress.problems import Place
 
-_PATH = re.compile(r"(?<![\w./}-])((?:\.\./)+|\$\{CLAUDE_PLUGIN_ROOT\}/)([\w./-]*[\w/-])")
+# A `../` in quotes is most likely an import in an example.
+_PATH = re.compile(r"((?<![\w./}'\"-])(?:\.\./)+|\$\{CLAUDE_PLUGIN_ROOT\}/)([\w./-]*[\w/-])")
 
 
 class Layout:
@@ -20,8 +21,8 @@ class Layout:
         self.root = root or ""
         self.moves: dict[str, str] = {}
         """From a file or folder of the source to its path in the bundle."""
-        self.referred_to: set[str] = set()
-        """The paths of the source that `relink` has met."""
+        self.referred_to: dict[str, Place] = {}
+        """The paths of the source that `relink` has met, each with the last place that named it."""
 
     def destination(self, path: str) -> str:
         folder = path
@@ -35,15 +36,15 @@ class Layout:
     def relink_settings(self, settings: dict[str, Any], place: Place) -> Any:
         """In a hook or a server, only a path from the plugin's root has a known start."""
         return map_texts(
-            settings, lambda text: self.relink(text, place.file) if PLUGIN_ROOT in text else text
+            settings, lambda text: self.relink(text, place) if PLUGIN_ROOT in text else text
         )
 
-    def relink(self, text: str, file: str) -> str:
-        """Mend the paths in `file` that lead to a real file in the source but not in the bundle."""
+    def relink(self, text: str, place: Place) -> str:
+        """Mend the paths in a file that lead to a real file in the source but not in the bundle."""
         if "../" not in text and PLUGIN_ROOT not in text:
             return text
-        old_folder = posixpath.dirname(file)
-        new_folder = posixpath.dirname(self.destination(file))
+        old_folder = posixpath.dirname(place.file)
+        new_folder = posixpath.dirname(self.destination(place.file))
 
         def mend(match: re.Match[str]) -> str:
             from_root = match[1].startswith("$")
@@ -51,13 +52,13 @@ class Layout:
             target = posixpath.normpath(join(self.root if from_root else old_folder, written))
             if target.startswith("..") or target == "." or not self.tree.exists(target):
                 return match[0]
-            self.referred_to.add(target)
+            self.referred_to[target] = place
             landed, start = self.destination(target), "" if from_root else new_folder
             if landed == posixpath.normpath(join(start, written)):
                 return match[0]
             self.tree.problems.note(
                 "moved-path",
-                Place(file),
+                place,
                 f"`{match[0]}` would lead nowhere in a bundle, so it was pointed at {landed}.",
                 "Nothing, unless you want the source to have the bundle's layout.",
             )

@@ -97,8 +97,6 @@ def settings_from(tree: Tree, root: str, values: JsonObject) -> PluginConfig:
     given = {key: said[key] for key in _METADATA if said.get(key)}
     if isinstance(given.get("repository"), dict):
         given["repository"] = given["repository"].get("url")
-    if isinstance(given.get("version"), int | float):
-        given["version"] = str(given["version"])
     author = said.get("author") or said.get("owner")
     given["author"] = _known_keys(author, Author) if isinstance(author, dict) else author
     looks = {"displayName": said.get("displayName"), "logo": said.get("logo")}

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from skillpress.config import CONFIG_FILE, Config, Interface, PluginConfig
 from skillpress.files import join
-from skillpress.load.json_file import JsonObject
+from skillpress.load.json_file import JsonObject, as_list
 from skillpress.load.manifests import (
     CLAUDE,
     Entry,
@@ -95,7 +95,7 @@ class _Outliner:
         if self.config.plugins:
             by_name = {entry.name: entry for entry in self.entries}
             wanted = [(name, own, by_name.get(name)) for name, own in self.config.plugins.items()]
-        elif len(self.entries) > 1:
+        elif self.marketplace and len(as_list(self.marketplace.values.get("plugins"))) > 1:
             wanted = [(None, PluginConfig(), entry) for entry in self.entries]
         else:
             wanted = [(self.config.name, self.config, next(iter(self.entries), None))]
@@ -122,6 +122,11 @@ class _Outliner:
         if (folder := own.root or self.config.root) is not None:
             at = place_of(self.node, "plugins", name or "", "root") or place_of(self.node, "root")
             root = self.tree.locate("", folder, at or Place(CONFIG_FILE))
+            if not self.tree.is_folder(root):
+                cause = f"`{folder}` is not a folder."
+                raise refuse(
+                    "bad-path", at or Place(CONFIG_FILE), cause, "Name the plugin's folder."
+                )
         is_only = own is self.config
         manifests = read_manifests(self.tree, root or "") if root is not None or is_only else {}
         has_components = any(self.tree.exists(join(root or "", path)) for path in _COMPONENTS)

@@ -12,7 +12,8 @@ from skillpress.load.skills import Shelf
 from skillpress.load.tree import Tree
 from skillpress.problems import Place, refuse
 
-_LICENCE = re.compile(r"(licen[cs]e|copying|notice)([.-].*)?", re.IGNORECASE)
+_LICENCE = re.compile(r"(licen[cs]e|copying)([.-].*)?", re.IGNORECASE)
+_NOTICE = re.compile(r"notice([.-].*)?", re.IGNORECASE)
 
 
 class Payload:
@@ -36,10 +37,12 @@ class Payload:
             # Without a plugin around them, the top of the source is just a repository.
             for path in shelf.loose if shelf.folder else ():
                 self.add(path)
-        self._add_referred_files()
         self._add_licence()
         with self.tree.problems.collecting():
             self._add_included()
+        for path, place in sorted(self.layout.referred_to.items()):
+            with self.tree.problems.collecting():
+                self._add_referred(path, place)
 
     def add(self, path: str, destination: str = "", even_if_secret: bool = False) -> None:
         destination = destination or self.layout.destination(path)
@@ -51,10 +54,11 @@ class Payload:
 
     def add_icon(self, icon: str) -> str | None:
         """Ship an icon, and return its path as a manifest writes it."""
+        place = self.outline.place_of("interface")
         with self.tree.problems.collecting():
-            for path in self.tree.paths(
-                self.tree.locate("", icon, self.outline.place_of("interface"))
-            ):
+            if self.tree.is_folder(located := self.tree.locate("", icon, place)):
+                raise refuse("bad-path", place, f"`{icon}` is a folder.", "Name an image file.")
+            for path in self.tree.paths(located, insist=True):
                 destination = self.layout.destination(path)
                 if destination.startswith("."):
                     destination = f"assets/{posixpath.basename(path)}"
@@ -70,28 +74,37 @@ class Payload:
         for path in self.tree.paths(root, screen):
             self.add(path)
 
-    def _add_referred_files(self) -> None:
-        """A bundle stands alone, so a file that a skill points at comes along."""
-        for path in sorted(self.layout.referred_to - self._taken):
-            with self.tree.problems.collecting():
-                self.tree.check_outside_output(path)
-            folders = folders_above(path)
-            if (
-                self.tree.is_file(path)
-                and self.layout.destination(path) not in self.files
-                and self._skill_folders.isdisjoint(["", *folders])
-                and not self.tree.is_ignored(path)
-                and not self._not_of_plugin(path, False)
-                and not any(self._not_of_plugin(folder, True) for folder in folders)
-            ):
-                for found in self.tree.paths(path):
-                    self.add(found)
+    def _add_referred(self, path: str, place: Place) -> None:
+        """A bundle stands alone, so what a component points at comes along."""
+        self.tree.check_outside_output(path)
+        is_there = self.layout.destination(path) in self.files or path in self._taken
+        if is_there or not self._skill_folders.isdisjoint(["", *folders_above(path), path]):
+            return
+        if self.tree.is_folder(path):
+            holds_skills = any(relative_to(path, folder) for folder in self._skill_folders)
+            if self.outline.root is not None or holds_skills:
+                return
+        # Prose can mention the repository's own files; a hook or a server needs what it names.
+        is_needed = not place.file.endswith((".md", ".j2"))
+        found = self.tree.paths(path, self._excluded if is_needed else self._not_of_plugin)
+        for file in found:
+            self.add(file)
+        if found and self.layout.destination(found[0]) in self.files:
+            cause = f"This points at {path}, so that ships too."
+            fix = "If it needs the files around it, `include:` them. To keep it out, `exclude:` it."
+            self.tree.problems.note("added-file", place, cause, fix)
+        elif is_needed and path in self.tree.left_out:
+            cause = f"This names {path}, which does not ship: {self.tree.left_out[path]}."
+            self.tree.problems.warning("left-out", place, cause, "Name it under `include:`.")
 
     def _add_licence(self) -> None:
-        if not any(map(_LICENCE.fullmatch, self.files)):
-            for name in filter(_LICENCE.fullmatch, sorted(os.listdir(self.tree.root))):
-                for path in self.tree.paths(name) if self.tree.is_file(name) else ():
-                    self.add(path, name)
+        """The source's licence and its notice, each unless the plugin has its own."""
+        at_the_top = sorted(os.listdir(self.tree.root))
+        for kind in (_LICENCE, _NOTICE):
+            if not any(map(kind.fullmatch, self.files)):
+                for name in filter(self.tree.is_file, filter(kind.fullmatch, at_the_top)):
+                    for path in self.tree.paths(name, self._excluded):
+                        self.add(path, name)
 
     def _add_included(self) -> None:
         include, place = self.outline.settings.include or [], self.outline.place_of("include")
@@ -106,7 +119,7 @@ class Payload:
                     self._include(pattern, folder, place)
 
     def _include(self, pattern: str, folder: str | None, place: Place) -> None:
-        """Only a file that is named outright can be a secret or one that git ignores."""
+        """Only what is named outright can be a secret, or something that git ignores."""
         is_glob = not {"*", "?", "["}.isdisjoint(pattern) and not self.tree.exists(pattern)
         matches = [pattern]
         if is_glob:
@@ -115,9 +128,7 @@ class Payload:
             matches = sorted(glob(pattern, root_dir=self.tree.root, recursive=True)) or matches
         for match in matches:
             start = self.tree.locate("", match, place)
-            if is_glob and (self.tree.is_ignored(start) or self._excluded(start, False)):
-                continue
-            for path in self.tree.paths(start, self._excluded):
+            for path in self.tree.paths(start, self._excluded, insist=not is_glob):
                 below = relative_to(posixpath.dirname(start), path) or path
                 destination = "" if folder is None else posixpath.normpath(join(folder, below))
                 self.add(path, destination, even_if_secret=path == start and not is_glob)

@@ -1,5 +1,7 @@
 """One plugin, put together from its outline."""
 
+import re
+
 from msgspec.structs import replace
 
 from skillpress.config import Author, Interface, Python
@@ -8,12 +10,13 @@ from skillpress.files import File, join, relative_to
 from skillpress.load.bootstrap import bootstrap_name, find_skill, injects
 from skillpress.load.components import ComponentReader
 from skillpress.load.layout import Layout
-from skillpress.load.manifests import map_icons
+from skillpress.load.manifests import CODEX, map_icons
 from skillpress.load.outline import Outline
 from skillpress.load.payload import Payload
 from skillpress.load.skills import Shelf, SkillFinder
 from skillpress.load.tree import Tree
-from skillpress.model import Hook, Plugin, Prompt, Skill
+from skillpress.model import USER_ONLY, Hook, Plugin, Prompt, Skill
+from skillpress.problems import Place
 
 DEFAULT_VERSION = "0.1.0"
 
@@ -30,6 +33,8 @@ def load_plugin(tree: Tree, finder: SkillFinder, outline: Outline, harnesses: li
 
     layout = _lay_out(tree, outline, shelves, {"commands": commands, "agents": agents})
     skills = [_relink_skill(layout, skill) for skill in skills]
+    if outline.kind == CODEX:
+        skills = [_with_codex_policy(skill) for skill in skills]
     commands, agents = (
         [Prompt(prompt.name, _relink(layout, prompt.document)) for prompt in prompts]
         for prompts in (commands, agents)
@@ -89,21 +94,20 @@ def _lay_out(
     layout = Layout(tree, outline.root)
     for shelf in shelves:
         # Inside a plugin's folder, only the skills move: scripts may count on the rest.
-        if shelf.folder and (
-            outline.root is None or relative_to(outline.root, shelf.folder) is None
-        ):
+        is_inside = outline.root is not None and relative_to(outline.root, shelf.folder) is not None
+        if shelf.folder and not is_inside:
             layout.moves[shelf.folder] = "skills"
     for shelf in shelves:
         layout.moves |= {skill.origin: f"skills/{skill.folder}" for skill in shelf.skills}
     for folder, members in prompts.items():
         for prompt in members:
-            if prompt.document.file.endswith(".md"):
+            if not prompt.document.file.endswith(".json"):
                 layout.moves[prompt.document.file] = f"{folder}/{prompt.name}.md"
     return layout
 
 
 def _relink(layout: Layout, document: Document) -> Document:
-    body = layout.relink(document.body, document.file)
+    body = layout.relink(document.body, Place(document.file))
     return document if body is document.body else document.with_body(body)
 
 
@@ -112,10 +116,19 @@ def _relink_skill(layout: Layout, skill: Skill) -> Skill:
     for path, file in skill.files.items():
         if path.endswith(".md") and b"../" in (content := file.read()):
             origin = join(skill.origin, path.split("/", 2)[2])
-            text = layout.relink(content.decode(errors="surrogateescape"), origin)
+            text = layout.relink(content.decode(errors="surrogateescape"), Place(origin))
             content = text.encode(errors="surrogateescape")
             files[path] = File(content, len(content), file.executable)
     return Skill(skill.folder, skill.origin, _relink(layout, skill.document), files)
+
+
+def _with_codex_policy(skill: Skill) -> Skill:
+    """Codex says in a file of its own what other hosts read from the frontmatter."""
+    policy = skill.files.get(f"skills/{skill.folder}/agents/openai.yaml")
+    forbids = rb"(?m)^[^#\n]*allow_implicit_invocation: *false"
+    if policy and skill.document.head and re.search(forbids, policy.read()):
+        return replace(skill, document=skill.document.with_field(USER_ONLY, True))
+    return skill
 
 
 def _is_replaced(tree: Tree, hook: Hook, bootstrap: Skill, payload: Payload) -> bool:

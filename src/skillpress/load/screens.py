@@ -5,7 +5,7 @@ from fnmatch import translate
 
 from skillpress.config import CONFIG_FILE
 from skillpress.files import relative_to
-from skillpress.load.tree import Screen
+from skillpress.load.tree import Screen, take_all
 
 _AT_THE_ROOT = {
     **dict.fromkeys(
@@ -28,7 +28,7 @@ _AT_THE_ROOT = {
 def excluding(patterns: list[str], root: str) -> Screen:
     """A glob matches a name at any depth or, if it has a slash, a path from the source or root."""
     if not patterns:
-        return lambda path, is_folder: None
+        return take_all
     globs = [pattern.removeprefix("./").removesuffix("/**").rstrip("/") for pattern in patterns]
     globs += [glob.removeprefix("**/") for glob in globs]
     names = re.compile("|".join(translate(glob) for glob in globs if "/" not in glob) or "(?!)")

@@ -61,7 +61,7 @@ class SkillFinder:
             return skills, [usual, *shelves]
         shelves = [usual]
         names_paths = any("/" in wish for wish in outline.settings.skills or ())
-        if not usual.skills and outline.root is None and not names_paths:
+        if not (usual.skills or root or outline.manifests or names_paths):
             shelves = [self._shelf(folder, outline) for folder in ("", *_HOST_FOLDERS)]
         elif not usual.skills and self.tree.is_file(join(root, "SKILL.md")):
             shelves = [self._shelf(root, outline)]
@@ -145,13 +145,14 @@ class SkillFinder:
         if len(mains) > 1:
             cause = "This skill has both SKILL.md and SKILL.md.j2."
             self.tree.problems.error("duplicate-name", Place(mains[1]), cause, "Keep one of them.")
-        document = Document(mains[0], "", {}, "")
+        # If it cannot be read, a harmless stand-in keeps later stages from blaming it again.
+        document = Document(mains[0], "", {}, "").with_field("description", "unreadable")
         with self.tree.problems.collecting():
             if (text := self.tree.text(mains[0])) is None:
                 return None
             is_template = mains[0].endswith(".j2")
             parsed = None if is_template else parse_document(mains[0], text, self.tree.problems)
-            document = parsed or document.with_body(text)
+            document = parsed or Document(mains[0], "", {}, text)
         folder = origin.rpartition("/")[2] or _folder_for(document, self.tree.root.name)
         files = {
             f"skills/{folder}/{relative_to(origin, path)}": file

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skillpress.files import RECORD_FILE, File, decode_text, folders_above, join, relative_to
 from skillpress.load.ignored import ignored_by_git
-from skillpress.load.secrets import has_secret_name, holds_private_key
+from skillpress.load.secrets import has_secret_name, holds_secret
 from skillpress.problems import BadInputError, Place, Problems, refuse
 
 MAX_TEXT_BYTES = 4 << 20
@@ -25,6 +25,10 @@ Screen = Callable[[str, bool], str | None]
 
 The reason is empty for what reaches a bundle in another way.
 """
+
+
+def take_all(path: str, is_folder: bool) -> None:
+    return None
 
 
 def read_text(root: Path, path: str) -> str:
@@ -57,8 +61,10 @@ class Tree:
         output = output and output.resolve()
         is_inside = output and output != self.root and output.is_relative_to(self.root)
         self._output = output.relative_to(self.root).as_posix() if output and is_inside else None
-        self._ignored = ignored_by_git(self.root, self._output)
         self._prefix = os.path.join(self.root, "")
+        was_built = self._output is not None and self.exists(f"{self._output}/{RECORD_FILE}")
+        self._ignored = ignored_by_git(self.root, self._output if was_built else None)
+        self._repositories = {""}
         self._files: dict[str, File | None] = {}
         self._searched: set[str] = set()
         self._link_targets: dict[str, str] = {}
@@ -74,8 +80,23 @@ class Tree:
     def exists(self, path: str) -> bool:
         return os.path.lexists(self._prefix + path)
 
-    def is_ignored(self, path: str) -> bool:
-        return not self._ignored.isdisjoint([path, *folders_above(path)])
+    def admits(self, path: str, screen: Screen) -> bool:
+        """Whether a walk from the top would reach `path`. If not, the reason is recorded."""
+        for step in [*folders_above(path), path] if path else ():
+            is_folder = step != path or self.is_folder(path)
+            reason = self._always_out(step.rpartition("/")[2], step) or screen(step, is_folder)
+            if reason is not None:
+                self.left_out.setdefault(path, reason)
+                return False
+            if is_folder and self.exists(f"{step}/.git"):
+                self._enter_repository(step)
+        return True
+
+    def _enter_repository(self, folder: str) -> None:
+        """A clone or a submodule inside the source has ignore rules of its own."""
+        if folder not in self._repositories:
+            self._repositories.add(folder)
+            self._ignored |= {join(folder, p) for p in ignored_by_git(self.root / folder, None)}
 
     def locate(self, folder: str, written: str, place: Place) -> str:
         """The source path that a setting means by `written`, which starts from `folder`."""
@@ -87,14 +108,19 @@ class Tree:
             raise refuse("missing-path", place, f"`{written}` does not exist.", "Correct the path.")
         return "" if path == "." else path
 
-    def paths(self, start: str, screen: Screen = lambda path, is_folder: None) -> list[str]:
-        """The file `start`, or the files below the folder `start`, sorted."""
+    def paths(self, start: str, screen: Screen = take_all, insist: bool = False) -> list[str]:
+        """The file `start`, or the files below the folder `start`, sorted.
+
+        With `insist`, `start` itself is taken even if git ignores it or the screen bars it.
+        """
         found: list[str] = []
         if self.exists(start):
             self._searched.add(start)
             with self.problems.collecting():
                 real = self._follow(start)
                 self.check_outside_output(real)
+                if not (insist or (self.admits(start, screen) and self._admits_target(start))):
+                    return []
                 if self.is_folder(real):
                     self._walk(start, real, (real,), screen, found)
                 elif self.is_file(real):
@@ -117,9 +143,12 @@ class Tree:
         self, folder: str, real: str, trail: tuple[str, ...], screen: Screen, found: list[str]
     ) -> None:
         entries = self._list(folder, len(trail))
-        if folder and any(entry.name == RECORD_FILE for entry in entries):
+        names = [entry.name for entry in entries]
+        if folder and RECORD_FILE in names:
             self.left_out[folder] = "the output of a build"
             return
+        if ".git" in names:
+            self._enter_repository(real)
         for entry in entries:
             path, target = join(folder, entry.name), join(real, entry.name)
             is_link = entry.is_symlink()
@@ -129,17 +158,31 @@ class Tree:
                 self.left_out.setdefault(path, reason)
             elif is_link:
                 with self.problems.collecting():
-                    target = self._follow(path, trail)
-                    if is_folder:
-                        self._walk(path, target, (*trail, target), screen, found)
-                    elif self.is_file(target):
-                        found.append(path)
+                    self._walk_link(path, trail, screen, found)
             elif is_folder:
                 self._walk(path, target, (*trail, target), screen, found)
             elif entry.is_file():
                 found.append(path)
             else:
                 self.left_out[path] = "not a regular file"
+
+    def _walk_link(
+        self, path: str, trail: tuple[str, ...], screen: Screen, found: list[str]
+    ) -> None:
+        target = self._follow(path, trail)
+        if not self._admits_target(path):
+            return
+        if self.is_folder(target):
+            self._walk(path, target, (*trail, target), screen, found)
+        elif self.is_file(target):
+            found.append(path)
+
+    def _admits_target(self, path: str) -> bool:
+        target = self._link_targets[path]
+        if target == path or self.admits(target, take_all):
+            return True
+        self.left_out[path] = f"it links to {target}: {self.left_out[target]}"
+        return False
 
     def _list(self, folder: str, depth: int) -> list[os.DirEntry[str]]:
         try:
@@ -162,8 +205,9 @@ class Tree:
             return None
         names = os.listdir(self._prefix + real)
         if RECORD_FILE not in names and any(not name.startswith(".") for name in names):
-            cause = "The output goes here, so the files that are here already do not ship."
-            self.problems.warning("output-overlap", Place(real), cause, "If they should, use -o.")
+            cause = "The output would go here, among files of the plugin."
+            fix = "Choose another output with -o, or have git ignore this folder."
+            self.problems.error("output-overlap", Place(real), cause, fix)
         return "the output of a build"
 
     def check_outside_output(self, path: str) -> None:
@@ -221,13 +265,13 @@ class Tree:
 
     def _withhold(self, path: str, head: bytes) -> bool:
         names = {path, self._link_targets.get(path, path)}
-        if not (any(map(has_secret_name, names)) or holds_private_key(head)):
+        if not (any(map(has_secret_name, names)) or holds_secret(path, head)):
             return False
         self.left_out[path] = "it may hold a secret"
         self.problems.warning(
             "secret-file",
             Place(path),
-            "This looks like an env file or a private key, so it was left out.",
+            "This looks like an env file, a private key or a token, so it was left out.",
             "List it under `exclude:` to silence this, or under `include:` if it is meant to ship.",
         )
         return True
@@ -248,4 +292,4 @@ def _leaves_source(path: str) -> BadInputError:
 
 def _unreadable(path: str, error: OSError) -> BadInputError:
     cause = f"This cannot be read: {error.strerror}."
-    return refuse("unreadable", Place(path), cause, "Check its permissions.")
+    return refuse("unreadable", Place(path), cause, "Make it a file that you can read.")

@@ -13,9 +13,9 @@ from skillpress.lower.hook_files import write_hooks_file
 from skillpress.lower.hooks import lower_hooks
 from skillpress.lower.manifests import write_manifest
 from skillpress.lower.servers import lower_servers
-from skillpress.lower.skills import USER_ONLY, add_skill, document_for
-from skillpress.model import Extra, Plugin, Skill
-from skillpress.problems import BadInputError, Problems
+from skillpress.lower.skills import add_skill, document_for, report_guards
+from skillpress.model import USER_ONLY, Extra, Plugin, Skill
+from skillpress.problems import BadInputError, Problems, refuse
 from skillpress.templates import Templates
 
 T = TypeVar("T")
@@ -51,6 +51,10 @@ def _each(bundle: Bundle, lower_one: Callable[[Bundle, T], None], components: li
 def _lower_skill(bundle: Bundle, skill: Skill) -> None:
     document = document_for(bundle, skill)
     bundle.files |= skill.files
+    report_guards(bundle, skill.name, document)
+    if skill.is_template and document.name not in ("", skill.folder):
+        cause = f"A template's `name` must be that of its folder, `{skill.folder}`."
+        raise refuse("bad-name", document.place("name"), cause, "Rename one of them.")
     if bundle.harness.skills.user_only == "command" and document.is_set(USER_ONLY):
         skill_as_command(bundle, skill.folder, document)
     else:
@@ -61,6 +65,4 @@ def _lower_extra(bundle: Bundle, extra: Extra) -> None:
     if extra.manifest == bundle.harness.manifest.path:
         bundle.keep("extra", extra.name, extra.place)
     else:
-        bundle.drop(
-            "extra", extra.name, extra.place, "only the host that it was written for has it"
-        )
+        bundle.drop("extra", extra.name, extra.place, "only its own host has this kind of thing")

@@ -8,7 +8,7 @@ from skillpress.document import Document, markdown
 from skillpress.files import text_file
 from skillpress.lower import syntax
 from skillpress.lower.commands import description_of, stand_in
-from skillpress.lower.skills import UNENFORCED, add_skill, free_folder
+from skillpress.lower.skills import SKILL_PATH, UNENFORCED, add_skill
 from skillpress.model import PLUGIN_ROOT, Prompt
 
 _READING_TOOLS = ["Read", "Grep", "Glob", "WebFetch", "WebSearch"]
@@ -51,7 +51,7 @@ def _has_tool_list(document: Document) -> bool:
 
 
 def _tools(document: Document, key: str) -> list[str]:
-    return [tool for tool in _TOOL.findall(document.text_of(key)) if tool != "-"]
+    return _TOOL.findall(document.text_of(key))
 
 
 def _allowed(document: Document) -> list[str] | None:
@@ -76,13 +76,15 @@ def _limit(bundle: Bundle, document: Document) -> tuple[list[str] | None, list[s
             named[tool] = facts.mcp_tool.replace("{server}", mcp[1]).replace("{tool}", mcp[2])
         else:
             named[tool] = facts.tools.get(tool)
-    kept = [
-        name
-        for tool, name in named.items()
-        if name and name not in barred and tool not in forbidden
-    ]
+    kept = [n for t, n in named.items() if n and n not in barred and not _overlaps(t, forbidden)]
     lost = [tool for tool, name in named.items() if name is None]
     return list(dict.fromkeys(kept)), [f"it goes without {', '.join(lost)}"] if lost else []
+
+
+def _overlaps(tool: str, others: set[str]) -> bool:
+    """An MCP server's name, with or without `__*`, stands for all of its tools."""
+    stems = [f"{name.removesuffix('__*')}__" for name in (tool, *others)]
+    return any(stem.startswith(stems[0]) or stems[0].startswith(stem) for stem in stems[1:])
 
 
 def _left_behind(document: Document, carried: tuple[str, ...] = ()) -> list[str]:
@@ -100,7 +102,7 @@ def _prompt(bundle: Bundle, document: Document, understood: tuple[str, ...] = ()
 
 
 def _as_skill(bundle: Bundle, name: str, document: Document, changes: list[str]) -> None:
-    folder = free_folder(bundle, _slug(name), "agent")
+    folder = bundle.free_name(SKILL_PATH, _slug(name), "agent")
     body = (
         "Hand this role, with the task, to a subagent. If you cannot start one, take it yourself.\n"
         f"\n{document.body.lstrip()}"
@@ -179,12 +181,9 @@ def _write(
     bundle: Bundle, name: str, document: Document, fields: Mapping[str, object], body: str
 ) -> None:
     head = {"name": _slug(name), "description": description_of(document), **fields}
-    stem = document.file.rpartition("/")[2].removesuffix(".md").removesuffix(".agent")
-    path = f"agents/{stem}.md"
-    bundle.add(
-        f"agents/{_slug(name)}.md" if path in bundle.files else path,
-        text_file(markdown(head, body)),
-    )
+    stem = document.file.rpartition("/")[2].partition(".")[0]
+    path = bundle.free_name("agents/{}.md", stem, "agent")
+    bundle.add(f"agents/{path}.md", text_file(markdown(head, body)))
 
 
 def _slug(name: str) -> str:

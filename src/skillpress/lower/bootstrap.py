@@ -13,6 +13,7 @@ from skillpress.problems import Place, refuse
 from skillpress_runtime import session_start
 
 HOOK_SECONDS = 10
+_NOTES = "${CLAUDE_PLUGIN_DATA}"
 _INDEX_MARK = "<!-- index -->"
 # Gemini's own reading: outside backticks, an @ that starts a word starts an import.
 _CODE_OR_MENTION = re.compile(r"(`+).*?\1|(?<![^ \t\r\n])@(?=[./A-Za-z])", re.DOTALL)
@@ -30,6 +31,7 @@ def lower_bootstrap(bundle: Bundle, skill: Skill) -> None:
         return
     name = skill.folder if bundle.harness.skills.listed_by == "folder" else skill.name
     context = bundle.template_context() | {"bootstrap": name}
+    context["has_paths"] = bool(skill.files) or "${CLAUDE_" in skill.document.body
     if facts.carrier == "manifest":
         bundle.manifest["sessionStart"] = {"skill": name}
         bundle.manifest["skillInstructions"] = bundle.templates.render(
@@ -107,14 +109,11 @@ def _carry_by_hook(bundle: Bundle, facts: BootstrapFacts, settings: str, text: s
 
     harness = name if session_start.FIELDS.get(name) == facts.field else facts.field
     script = ["-I", "-S", f"{PLUGIN_ROOT}/{folder}/session_start.py", harness]
-    start = [*script, "start"] if facts.lost_at else script
+    start = [*script, "start", _NOTES] if facts.lost_at else script
     line = python_line(bundle, start, lenient=True, fallback="session_start.json")
     register(bundle, facts.event, line, HOOK_SECONDS, facts.matcher)
     if facts.lost_at:
-        for event, moment in {
-            facts.lost_at: "compact",
-            **dict.fromkeys(facts.restored_at, "turn"),
-        }.items():
-            register(
-                bundle, event, python_line(bundle, [*script, moment], lenient=True), HOOK_SECONDS
-            )
+        for place, moment in {facts.lost_at: "compact", **facts.restored_at}.items():
+            event, _, matcher = place.partition(":")
+            line = python_line(bundle, [*script, moment, _NOTES], lenient=True)
+            register(bundle, event, line, HOOK_SECONDS, matcher or None)

@@ -7,18 +7,23 @@ from skillpress.bundle import Bundle
 from skillpress.document import Document, markdown, parse_document
 from skillpress.files import text_file
 from skillpress.lower import syntax
-from skillpress.lower.skills import USER_ONLY, add_skill, fit, free_folder
-from skillpress.model import PLUGIN_ROOT, Prompt
+from skillpress.lower.skills import SKILL_PATH, add_skill, fit, report_guards
+from skillpress.model import PLUGIN_ROOT, USER_ONLY, Prompt
 
 
 def lower_command(bundle: Bundle, command: Prompt) -> None:
-    facts, place = bundle.harness.commands, command.document.place()
+    facts, document = bundle.harness.commands, command.document
     if facts is None:
-        bundle.drop("command", command.name, place, "plugins have no commands here")
-    elif facts.dialect == "skill":
-        _as_skill(bundle, command)
+        bundle.drop("command", command.name, document.place(), "plugins have no commands here")
+        return
+    report_guards(bundle, command.name, document)
+    ignored = [] if facts.dialect == "claude" else ["model", "context", "agent", "effort"]
+    lost = [f"`{key}` does not carry over" for key in ignored if document.text_of(key)]
+    if facts.dialect == "skill":
+        _as_skill(bundle, command, lost)
     else:
-        bundle.keep("command", command.name, place, _WRITERS[facts.dialect](bundle, command, ""))
+        changes = _WRITERS[facts.dialect](bundle, command, "")
+        bundle.keep("command", command.name, document.place(), changes + lost)
 
 
 def skill_as_command(bundle: Bundle, folder: str, document: Document) -> None:
@@ -46,8 +51,8 @@ def stand_in(bundle: Bundle, document: Document, fields: dict[str, object], body
     return parse_document(document.file, markdown(fields, body), bundle.problems)
 
 
-def _as_skill(bundle: Bundle, command: Prompt) -> None:
-    document, folder = command.document, free_folder(bundle, command.name, "command")
+def _as_skill(bundle: Bundle, command: Prompt, lost: list[str]) -> None:
+    document, folder = command.document, bundle.free_name(SKILL_PATH, command.name, "command")
     can_hide = bundle.harness.skills.user_only != "unenforced"
     fields: dict[str, object] = {
         "name": folder,
@@ -57,7 +62,7 @@ def _as_skill(bundle: Bundle, command: Prompt) -> None:
     }
     skill = stand_in(bundle, document, fields, document.body)
     change = "it became a user-only skill" if can_hide else "it became a skill"
-    add_skill(bundle, "command", command.name, folder, skill, [change])
+    add_skill(bundle, "command", command.name, folder, skill, [change, *lost])
 
 
 def _native(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
@@ -67,7 +72,8 @@ def _native(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
 
 def _markdown(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
     """A flat folder of Markdown, which the host reads as it reads a skill."""
-    name, document, changes = command.name.replace("/", "-"), command.document, []
+    document, changes = command.document, []
+    name = bundle.free_name("commands/{}.md", command.name, "command")
     if name != command.name:
         changes.append("its folder became part of its name")
     if not document.description:
@@ -80,7 +86,9 @@ def _markdown(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
 def _gemini(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
     import tomli_w
 
-    document = command.document
+    document, path = command.document, f"commands/{command.name}.toml"
+    if path in bundle.plugin.files:
+        return ["the plugin's own TOML file is used"]
     root = (bundle.harness.installed_at or ".").replace("{plugin}", bundle.plugin.name)
 
     def to_shell(match: re.Match[str]) -> str:
@@ -100,24 +108,25 @@ def _gemini(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
     if skill_folder:
         prompt += f"\n\nRelative paths above start from {here}."
     table = {"description": description_of(document), "prompt": prompt}
-    bundle.add(
-        f"commands/{command.name}.toml", text_file(tomli_w.dumps(table, multiline_strings=True))
-    )
+    bundle.add(path, text_file(tomli_w.dumps(table, multiline_strings=True)))
     return ["it became TOML", *syntax.describe(foreign)]
 
 
 def _opencode(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
     document, here = command.document, f"{PLUGIN_ROOT}/{skill_folder}"
-    # OpenCode counts arguments from one.
-    template = syntax.POSITION.sub(lambda m: f"${int(m[1] or m[2]) + 1}", document.body).strip("\n")
+    template, changes = document.body.strip("\n"), ["the plugin registers it"]
+    features = syntax.features_of(document, is_command=not skill_folder)
+    if "positions" in features:
+        template = syntax.POSITION.sub(lambda match: f"${int(match[1] or match[2]) + 1}", template)
+        changes.append("its arguments are counted from one")
     understood = ("arguments", "positions", "shell", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PROJECT_DIR")
-    foreign = [f for f in syntax.features_of(document) if f not in understood]
+    foreign = [feature for feature in features if feature not in understood]
     template += syntax.explain(document, foreign, plugin=bundle.plugin.name, root="", here=here)
     if skill_folder:
         template += f"\n\nRelative paths above start from {here}."
     entry = {"description": description_of(document), "template": template}
     bundle.manifest.setdefault("command", {})[command.name] = entry
-    return ["the plugin registers it", *syntax.describe(foreign)]
+    return changes + syntax.describe(foreign)
 
 
 # Each writes a command and returns what it changed. A user-only skill also passes its folder.

@@ -32,6 +32,8 @@ def lower_servers(bundle: Bundle) -> None:
             name = server.name
             if server.manifest != bundle.harness.manifest.path:
                 name = re.sub(r"[^\w-]", "_", name, flags=re.ASCII)  # As Claude Code does.
+            while name in table:
+                name += "_"
             table[name], changes = _translate(bundle, facts, server)
             bundle.keep("server", server.name, server.place, changes, called=name)
         except UnsupportedError as reason:
@@ -46,11 +48,15 @@ def lower_servers(bundle: Bundle) -> None:
 def _translate(bundle: Bundle, facts: ServerFacts, server: Server) -> tuple[Settings, list[str]]:
     if not (server.settings.get("command") or server.settings.get("url")):
         raise UnsupportedError("its `command` or `url` is left empty")
+    is_native = server.manifest == bundle.harness.manifest.path
     settings = _through_launcher(bundle, server.settings)
+    if not is_native:
+        if settings.get("disabled") is True or settings.get("enabled") is False:
+            raise UnsupportedError("it is switched off")
+        settings = map_texts(settings, _from_editor)
     if "url" in settings:
         kind = settings.get("type", "http")
         settings = settings | {"type": "http" if kind == "streamable-http" else kind}
-    is_native = server.manifest == bundle.harness.manifest.path
     own = [key for key in settings if key not in _COMMON_KEYS]
     lost = [] if is_native else own
     if not _RESTRICTIONS.isdisjoint(lost) and not bundle.plugin.ships_unenforced:
@@ -75,11 +81,16 @@ def _translate(bundle: Bundle, facts: ServerFacts, server: Server) -> tuple[Sett
     return translated | {key: renamed[key] for key in own if is_native}, changes
 
 
+def _from_editor(text: str) -> str:
+    """Cursor spells variables as VS Code does."""
+    text = text.replace("${env:", "${").replace("${userHome}", "${HOME}")
+    return text.replace("${workspaceFolder}", "${CLAUDE_PROJECT_DIR}")
+
+
 def _through_launcher(bundle: Bundle, settings: Settings) -> Settings:
     python = bundle.plugin.python
-    if settings.get("command") not in PYTHON_NAMES or not (
-        python.launcher or python.server_command
-    ):
+    is_asked_for = python.launcher or python.server_command
+    if not is_asked_for or settings.get("command") not in PYTHON_NAMES:
         return settings
     if python.server_command:
         library = {"PYTHONPATH": f"{PLUGIN_ROOT}/lib"} if python.dependencies else {}

@@ -4,10 +4,10 @@ from skillpress.bundle import Bundle, Kind, Listed
 from skillpress.document import Document, parse_document
 from skillpress.files import decode_text, text_file
 from skillpress.lower import syntax
-from skillpress.model import Skill
+from skillpress.model import USER_ONLY, Skill
 from skillpress.problems import Place, refuse
 
-USER_ONLY = "disable-model-invocation"
+SKILL_PATH = "skills/{}/SKILL.md"
 UNENFORCED = "set `unenforced: ship` to ship it anyway"
 
 
@@ -43,10 +43,17 @@ def add_skill(
         return
     called = folder if facts.listed_by == "folder" else document.name or folder
     bundle.keep(kind, name, place, changes + fitted, called)
-    if "hooks" in document.fields and "hooks" not in facts.understands:
-        bundle.drop("hook", name, document.place("hooks"), "hooks in frontmatter do not run here")
     if not is_user_only:
         bundle.listed.append(Listed(bundle.skill_name(called), document.description, folder))
+
+
+def report_guards(bundle: Bundle, name: str, document: Document) -> None:
+    """Guards that Claude Code reads from the frontmatter of a skill or a command."""
+    for key in ("hooks", "disallowed-tools"):
+        if key in document.fields and "hooks" not in bundle.harness.skills.understands:
+            bundle.drop(
+                "hook", name, document.place(key), f"`{key}` in frontmatter is ignored here"
+            )
 
 
 def fit(
@@ -80,25 +87,19 @@ def fit(
 def _obstacle(bundle: Bundle, document: Document, folder: str) -> str | None:
     """Why the host will not load the skill, if only its author can mend that."""
     facts = bundle.harness.skills
+    place = document.place()
     if not document.head:
-        key, reason = "", "it has no frontmatter"
+        reason = "it has no frontmatter"
         fix = "Start the file with `name` and `description` between two `---` lines."
     elif "description" in facts.needs and not document.description:
-        key, reason, fix = (
-            "",
-            "it has no description",
-            "Add a `description` that says when to use it.",
-        )
+        reason, fix = "it has no description", "Add a `description` that says when to use it."
     elif facts.max_name and len(document.name or folder) > facts.max_name:
-        key, reason, fix = (
-            "name",
-            f"its name is over {facts.max_name} characters",
-            "Shorten the name.",
-        )
+        reason, fix = f"its name is over {facts.max_name} characters", "Shorten the name."
+        place = document.place("name")
     else:
         return None
     cause = f"{bundle.harness.title} will not load this skill: {reason}."
-    bundle.problems.warning("unloadable-skill", document.place(key), cause, fix)
+    bundle.problems.warning("unloadable-skill", place, cause, fix)
     return reason
 
 
@@ -122,11 +123,3 @@ def _add_policy(bundle: Bundle, folder: str, place: Place) -> None:
         settings["policy"] = policy | {"allow_implicit_invocation": False}
         dumped = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=1 << 30)
         bundle.files[path] = text_file(dumped)
-
-
-def free_folder(bundle: Bundle, name: str, kind: Kind) -> str:
-    """A stand-in's folder: its own name, unless a skill has that."""
-    folder = name.replace("/", "-")
-    while f"skills/{folder}/SKILL.md" in bundle.files:
-        folder += f"-{kind}"
-    return folder

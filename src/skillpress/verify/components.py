@@ -1,4 +1,4 @@
-"""A plugin's commands, agents, hooks and servers, as far as they can be tried by a stranger."""
+"""A plugin's commands, agents and servers, as far as they can be tried by a stranger."""
 
 import re
 import shutil
@@ -8,31 +8,23 @@ from skillpress.bundle import Bundle, Kind, Outcome
 from skillpress.document import Document
 from skillpress.lower import syntax
 from skillpress.lower.commands import description_of
-from skillpress.lower.skills import USER_ONLY
-from skillpress.model import PLUGIN_ROOT, Hook, Server
+from skillpress.model import PLUGIN_ROOT, USER_ONLY, Server
 from skillpress.verify.hosts import Host
 from skillpress.verify.results import MismatchError, NotRunError, some
-from skillpress.verify.rig.sandbox import HostError, last_words
-from skillpress.verify.rig.script import Request, Shell, Write, strings
+from skillpress.verify.rig.sandbox import HostError
+from skillpress.verify.rig.script import Request, strings
 from skillpress.verify.texts import DISTINCT, letters
-from skillpress_runtime.adapter.matching import matches
-from skillpress_runtime.adapter.processes import Result
-from skillpress_runtime.adapter.verdict import Verdict
 
-# The events that every session here goes through, and what their matchers are tested against.
-TRIGGERED = {
-    "SessionStart": ["startup"],
-    "UserPromptSubmit": None,
-    "PreToolUse": ["Write", "Bash"],
-    "PostToolUse": ["Write", "Bash"],
-    "Stop": None,
-}
 SERVER_PATIENCE = (0, 1, 4)
 """The seconds to wait before each look at a host's tools."""
 
 
 def kept(bundle: Bundle, kind: Kind) -> list[Outcome]:
     return [o for o in bundle.outcomes if o.kind == kind and o.fate != "dropped"]
+
+
+def _count(number: int, what: str) -> str:
+    return f"{number} {what}" if number else ""
 
 
 def _with_documents(bundle: Bundle, kind: Kind) -> list[tuple[Outcome, Document]]:
@@ -71,7 +63,8 @@ def check_commands(host: Host, bundle: Bundle) -> str:
             raise MismatchError(f"the text of `{outcome.name}`", "other text", request)
         before = request
     if blocked:
-        raise NotRunError(f"the inline shell of {some(blocked)} does not succeed in the sandbox")
+        reason = f"the inline shell of {some(blocked)} does not succeed in the sandbox"
+        raise NotRunError(reason, _count(len(commands) - len(blocked), "expanded"))
     return f"{len(commands)} expanded"
 
 
@@ -99,42 +92,6 @@ def check_agents(host: Host, bundle: Bundle, request: Request) -> str:
     return f"{len(agents)} listed"
 
 
-def check_hooks(host: Host, bundle: Bundle) -> str:
-    """Write a file and run a command: every hook that this concerns must run, and none fail."""
-    turn = host.prompt("Leave a note.", Write("note.txt", "A note.\n"), Shell("touch touched"))
-    runs = host.hook_runs()
-    for run in runs:
-        result = Result(run.status, run.stdout.encode(), run.stderr.encode())
-        if failure := Verdict.of({"event": run.event}, result, bundle.plugin.name).failure:
-            raise MismatchError(f"the {run.event} hook to work", f"this: {last_words(failure)}")
-    places = {outcome.place for outcome in kept(bundle, "hook")}
-    hooks = [hook for hook in bundle.plugin.hooks if hook.place in places]
-    due = {hook.event for hook in hooks if _is_triggered(hook)}
-    if not all((host.project / name).exists() for name in ("note.txt", "touched")):
-        due.discard("PostToolUse")  # A guard has refused a call.
-    ran = {run.event for run in runs}
-    if silent := sorted(due - ran):
-        raise MismatchError(
-            f"hooks to run on {some(sorted(due))}", f"none on {some(silent)}", turn.last
-        )
-    if not ran & {hook.event for hook in hooks}:
-        raise NotRunError("a prompt, a write and a shell command trigger none of them")
-    untried = sorted({hook.event for hook in hooks} - ran)
-    return f"ran on {some(sorted(ran))}" + (f"; untried on {some(untried)}" if untried else "")
-
-
-def _is_triggered(hook: Hook) -> bool:
-    is_plain = hook.handler.get("type", "command") == "command"
-    if (
-        hook.event not in TRIGGERED
-        or not is_plain
-        or {"if", "async", "asyncRewake"} & {*hook.handler}
-    ):
-        return False
-    subjects = TRIGGERED[hook.event]
-    return subjects is None or any(matches(hook.matcher or "", subject) for subject in subjects)
-
-
 def check_servers(host: Host, bundle: Bundle, request: Request) -> str:
     """The host must have got each server's tools. None is called: that could do anything."""
     names = {outcome.name for outcome in kept(bundle, "server")}
@@ -149,7 +106,8 @@ def check_servers(host: Host, bundle: Bundle, request: Request) -> str:
     else:
         raise MismatchError("the tools of every server", f"none from {some(broken)}", request)
     if waiting:
-        raise NotRunError("a server needs the network, a variable or a program that is not here")
+        reason = "a server needs the network, a variable or a program that is not here"
+        raise NotRunError(reason, _count(len(names) - len(waiting), "connected"))
     return f"{len(names)} connected"
 
 

@@ -29,6 +29,8 @@ def run(toolbox: Toolbox, arguments: list[str]) -> int:
         return int(leaving.code or 0)
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # `| head` has seen enough
+        return 141
     if verb in ("-h", "--help"):
         print(_overview(toolbox))
         return 0

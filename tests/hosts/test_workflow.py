@@ -24,7 +24,7 @@ def only(*names):
 
 @pytest.fixture
 def host(host, dist):
-    host.install(dist, "workflow")
+    host.install(dist, "workflow", "worktrees", "changes")
     return host
 
 

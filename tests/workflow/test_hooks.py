@@ -92,7 +92,8 @@ def test_stop_reminders_are_bounded_and_for_working_states_only(agent, project):
     assert reminders(agent) == 0
     agent.prompt()
     assert reminders(started(project, "other")) == 0
-    assert reminders(agent, background_tasks=[{"id": "tests"}]) == 0
+    assert reminders(agent, background_tasks=[{"type": "subagent"}]) == 0
+    assert reminders(agent, background_tasks=[{"type": "shell"}]) == 2
 
 
 def test_a_release_lasts_until_the_user_speaks(agent):

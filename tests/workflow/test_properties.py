@@ -46,22 +46,25 @@ def test_finishing_is_entered_only_on_a_passing_check_of_the_same_files(project,
     arrivals = []
     steps = st.tuples(
         st.sampled_from([0, 0, 1]),
-        st.sampled_from([*ACTIONS, "onward", "finish", "pass", "pass", "fail", "edit", "edit"]),
+        st.sampled_from([*ACTIONS, *["onward", "pass", "fail", "edit"] * 3]),
         st.integers(0, 100),
     )
 
     @settings(max_examples=40)
-    @example(True, [(1, "edit", 0), (1, "resume", 0), (1, "pass", 0), (1, "finish", 0)])
-    @example(True, [(1, "resume", 0)])
-    @given(st.booleans(), st.lists(steps, min_size=10, max_size=25))
-    def walk(finished, script):
+    @example(2, [(1, "edit", 0), (1, "resume", 0), (1, "pass", 0), (1, "finish", 0)])
+    @example(2, [(1, "resume", 0)])
+    @example(2, [(0, "onward", 1), (0, "edit", 3), (0, "fail", 1), (0, "pass", 1)])
+    @given(st.integers(0, 2), st.lists(steps, min_size=6, max_size=16))
+    def walk(head_start, script):
         root = Path(tempfile.mkdtemp(dir=tmp_path)) / "project"
         shutil.copytree(project, root)
         agents = [started(root, "one", *TO_VERIFICATION), started(root, "two")]
         code = root / "src/app.py"
         passed = set()  # what the test itself knows to have passed
-        opening = [(0, "pass", 0), (0, "finish", 0)] * finished
-        for index, action, number in opening + script:
+        moves = [(0, "pass", 0), (0, "finish", 0)][:head_start]
+        for index, action, number in script:  # most steps are followed by a try at the gate
+            moves += [(index, action, number)] + [(index, "finish", 0)] * bool(number % 4)
+        for index, action, number in moves:
             agent = agents[index]
             before = agent.state
             if action == "edit":

@@ -98,7 +98,8 @@ def _on_stop(session: Session, event: Json) -> Json:
 
     answer = _answer(event, shown=session.take_notice())
     working = session.current.kind in ("execution", "gate") and not session.at_entry
-    waiting = event.get("background_tasks")  # the host will wake the agent when they end
+    # The host wakes the agent when a subagent ends. A shell in the background may never end.
+    waiting = any(task.get("type") == "subagent" for task in event.get("background_tasks") or ())
     if session.free or not working or waiting or session.reminders >= MAX_REMINDERS:
         return answer
     session.update(reminders=session.reminders + 1)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,8 +13,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.timing import race, report
-from tests.support import git, make_repository, write_tree
-from tests.worktrees.helpers import SERVER, bundle_runtime
+from tests.support import REPOSITORY, git, make_repository, write_tree
+from tests.worktrees.helpers import SERVER
 
 CONFIG = f"""\
 dev:
@@ -55,7 +56,9 @@ class Session:
 @contextmanager
 def connected(command: list[str], folder: Path) -> Iterator[Session]:
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=folder, stdin=pipe, stdout=pipe, text=True, process_group=0
+    ) as process:
         session, client = Session(process), {"name": "benchmark", "version": "1"}
         session.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
         session.send(method="notifications/initialized")
@@ -79,13 +82,15 @@ def server_start(folder: Path, plugin: list[str]) -> None:
     def list_tools(command: list[str]) -> None:
         with connected(command, folder) as session:
             assert session.ask("tools/list")["tools"]
-            session.process.kill()  # how long it takes to exit is not the question
+            os.killpg(session.process.pid, signal.SIGKILL)  # its exit is not what is timed
 
     contenders = {
         "worktrees": lambda: list_tools([*plugin, "serve"]),
         "official SDK, one tool": lambda: list_tools([sys.executable, "-c", SDK_SERVER]),
     }
-    report("MCP server, spawn to tools/list", race(contenders, 10), "worktrees")
+    report(
+        "MCP server, spawn through the launcher to tools/list", race(contenders, 10), "worktrees"
+    )
 
 
 def create_and_remove(folder: Path, plugin: list[str], files: int, rounds: int) -> None:
@@ -131,18 +136,14 @@ def status_of_fifty(folder: Path, plugin: list[str]) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
+        run(REPOSITORY, sys.executable, "-m", "skillpress", "build", "-o", f"{scratch}/dist")
+        bundle = scratch / "dist/claude/worktrees"
+        arguments = ["-I", "-S", f"{bundle}/lib/skillpress_runtime/__main__.py", "worktree"]
+        plugin = [sys.executable, *arguments]
         identity = "[user]\nname = Benchmark\nemail = benchmark@example.com\n"
-        with patch.dict(
-            os.environ, HOME=str(write_tree(scratch / "home", {".gitconfig": identity}))
-        ):
-            plugin = [
-                sys.executable,
-                "-I",
-                "-S",
-                str(bundle_runtime(scratch / "plugin")),
-                "worktree",
-            ]
-            server_start(scratch, plugin)
+        home = write_tree(scratch / "home", {".gitconfig": identity})
+        with patch.dict(os.environ, HOME=str(home), SKILLPRESS_PYTHON=sys.executable):
+            server_start(scratch, ["sh", f"{bundle}/hooks/launcher.sh", *arguments])
             create_and_remove(scratch / "small", plugin, files=50, rounds=15)
             create_and_remove(scratch / "large", plugin, files=5000, rounds=5)
             status_of_fifty(scratch / "fifty", plugin)

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 import subprocess
 import sys
 import time
@@ -60,17 +59,6 @@ class Repository:
         assert not (self.root / ".worktrees").exists()
         assert self.git("status", "--porcelain") == ""
         assert leased_ports() == []
-
-
-def bundle_runtime(folder):
-    """Lay the runtime out as the plugin's bundle has it, and return the script to run."""
-    source, runtime = REPOSITORY / "src/skillpress_runtime", folder / "lib/skillpress_runtime"
-    for package in ("core", "worktrees"):
-        shutil.copytree(source / package, runtime / package)
-    shutil.copytree(
-        Path(yaml.__file__).parent, folder / "lib/yaml", ignore=shutil.ignore_patterns("*.so")
-    )
-    return shutil.copy(source / "__main__.py", runtime)
 
 
 def call(workspace, verb, **arguments):

@@ -2,22 +2,29 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import anyio
 import pytest
+import yaml
 from mcp import Client, StdioServerParameters
 
 from skillpress_runtime.worktrees.ports import is_free
-from tests.support import make_repository, write_tree
-from tests.worktrees.helpers import bundle_runtime
+from tests.support import REPOSITORY, make_repository, write_tree
 
 
 @pytest.fixture
 def script(tmp_path):
-    return str(bundle_runtime(tmp_path / "the plugin"))
+    """The runtime laid out as in the plugin's bundle, with only the pure-Python PyYAML."""
+    source, library = REPOSITORY / "src/skillpress_runtime", tmp_path / "the plugin/lib"
+    for package in ("core", "worktrees"):
+        shutil.copytree(source / package, library / source.name / package)
+    compiled = shutil.ignore_patterns("*.so")
+    shutil.copytree(Path(yaml.__file__).parent, library / "yaml", ignore=compiled)
+    return shutil.copy(source / "__main__.py", library / source.name)
 
 
 @pytest.mark.parametrize("version, era", [("3.9", "auto"), ("current", "legacy")])

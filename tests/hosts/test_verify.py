@@ -9,7 +9,7 @@ from skillpress.verify.hosts import DRIVERS
 from skillpress.verify.results import CHECKS
 from tests.support import REPOSITORY, write_tree
 from tests.verify import support
-from tests.verify.support import TEAHOUSE, edit_json, failures_after, run_verify, teahouse
+from tests.verify.support import TEAHOUSE, edit_json, failures_after, row, run_verify, teahouse
 
 pytestmark = pytest.mark.hosts
 
@@ -118,6 +118,18 @@ def test_a_lost_command_and_agent_and_a_failing_hook_are_caught(harness, command
     assert "`order`" in failures["commands"].detail
 
 
+@pytest.mark.parametrize("harness", ["claude", "codex", "copilot", "gemini"])
+def test_hooks_around_compaction_are_run(harness, tmp_path):
+    hooks = hooks_file(PreCompact="echo No more tea. >&2; exit 1", PostCompact="true")
+    source = teahouse(
+        tmp_path, {"skillpress.yaml": "bootstrap: false\n", "hooks/hooks.json": hooks}
+    )
+    failures = failures_after(lambda _: None, harness, tmp_path, source)
+    assert list(failures) == ["hooks"]
+    assert "PreCompact hook to work" in failures["hooks"].detail
+    assert "No more tea." in failures["hooks"].detail
+
+
 def test_a_guard_that_never_fires_is_caught(tmp_path):
     damage = edit_json("hooks/hooks.json", lambda file: file["hooks"].pop("PreToolUse"))
     assert "none on `PreToolUse`" in failures_after(damage, "codex", tmp_path)["hooks"].detail
@@ -130,14 +142,17 @@ def test_a_user_only_skill_that_the_model_can_see_is_caught(tmp_path):
     assert "`teahouse:closing-up`" in failures_after(damage, "codex", tmp_path)["skills"].detail
 
 
-def test_what_cannot_work_offline_is_not_run(tmp_path):
+def test_what_cannot_be_tried_is_not_run(tmp_path):
     changes = {
         ".mcp.json": '{"mcpServers": {"shop": {"command": "no-such-runner", "args": ["shop"]}}}',
         "commands/order.md": "---\ndescription: Order\n---\nIn stock: !`ls no-such-shelf`\n",
+        "hooks/hooks.json": hooks_file(Stop="true", SubagentStart="true"),
     }
-    results = results_of(teahouse(tmp_path, changes), "claude")
-    others = {r["check"]: r["status"] for r in results if r["status"] != "pass"}
-    assert others == {"servers": "not run", "commands": "not run"}
+    done = run_verify(teahouse(tmp_path, changes), "--harness=claude")
+    assert done.returncode == 0
+    cells = [row(done.stdout, check) for check in ("servers", "commands", "hooks")]
+    assert cells == [["not run"], ["partly"], ["partly"]]
+    assert "every hook on `SubagentStart`" in done.stdout
 
 
 def test_no_exec_runs_nothing_of_the_plugins(tmp_path):

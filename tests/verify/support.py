@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,11 @@ def teahouse(folder, changes=None):
 def run_verify(*arguments):
     command = ["skillpress", "verify", *arguments]
     return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+
+def row(table, check):
+    (line,) = (line for line in table.splitlines() if line.startswith(f"{check} "))
+    return re.split(r"\s{2,}", line)[1:]
 
 
 def failures_after(damage, harness, folder, source=TEAHOUSE):

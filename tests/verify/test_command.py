@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -12,12 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import read_tree, write_tree
-from tests.verify.support import TEAHOUSE, run_verify, teahouse
-
-
-def row(table, check):
-    (line,) = (line for line in table.splitlines() if line.startswith(f"{check} "))
-    return re.split(r"\s{2,}", line)[1:]
+from tests.verify.support import TEAHOUSE, row, run_verify, teahouse
 
 
 def stand_in_for_claude(folder, script):

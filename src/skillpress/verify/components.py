@@ -3,12 +3,15 @@
 import re
 import shutil
 import time
+from collections.abc import Iterable
 
 from skillpress.bundle import Bundle, Kind, Outcome
-from skillpress.document import Document
+from skillpress.document import Document, parse_document
+from skillpress.files import decode_text
 from skillpress.lower import syntax
 from skillpress.lower.commands import description_of
-from skillpress.model import PLUGIN_ROOT, USER_ONLY, Server
+from skillpress.model import PLUGIN_ROOT, Hook, Server, Skill
+from skillpress.problems import Problems
 from skillpress.verify.hosts import Host
 from skillpress.verify.results import MismatchError, NotRunError, some
 from skillpress.verify.rig.sandbox import HostError
@@ -23,48 +26,70 @@ def kept(bundle: Bundle, kind: Kind) -> list[Outcome]:
     return [o for o in bundle.outcomes if o.kind == kind and o.fate != "dropped"]
 
 
+def kept_hooks(bundle: Bundle) -> list[Hook]:
+    found = {(outcome.place, outcome.name) for outcome in kept(bundle, "hook")}
+    return [hook for hook in bundle.plugin.hooks if (hook.place, hook.event) in found]
+
+
+def kept_servers(bundle: Bundle) -> list[Server]:
+    names = {outcome.name for outcome in kept(bundle, "server")}
+    return [server for server in bundle.plugin.servers if server.name in names]
+
+
 def _count(number: int, what: str) -> str:
     return f"{number} {what}" if number else ""
 
 
-def _with_documents(bundle: Bundle, kind: Kind) -> list[tuple[Outcome, Document]]:
-    plugin = bundle.plugin
-    documents = [part.document for part in plugin.skills]
-    documents += [part.document for part in (*plugin.commands, *plugin.agents)]
+def _with_documents(
+    bundle: Bundle, kind: Kind, documents: Iterable[Document]
+) -> list[tuple[Outcome, Document]]:
     by_file = {document.file: document for document in documents}
-    return [(outcome, by_file[outcome.place.file]) for outcome in kept(bundle, kind)]
+    return [(o, by_file[o.place.file]) for o in kept(bundle, kind) if o.place.file in by_file]
 
 
 def user_only_skills(bundle: Bundle) -> list[tuple[Outcome, Document]]:
-    return [pair for pair in _with_documents(bundle, "skill") if pair[1].is_set(USER_ONLY)]
+    listed = {listed.folder for listed in bundle.listed}
+    documents = [_as_built(bundle, s) for s in bundle.plugin.skills if s.folder not in listed]
+    return _with_documents(bundle, "skill", documents)
+
+
+def _as_built(bundle: Bundle, skill: Skill) -> Document:
+    file = bundle.files.get(f"skills/{skill.folder}/SKILL.md")
+    if file is None or not skill.is_template:
+        return skill.document
+    return parse_document(skill.document.file, decode_text(file.read()), Problems())
 
 
 def commands_of(bundle: Bundle) -> list[tuple[Outcome, Document]]:
     """What a user can type: commands, and the skills that only a user can start."""
-    typed = _with_documents(bundle, "command") + user_only_skills(bundle)
+    documents = (command.document for command in bundle.plugin.commands)
+    typed = _with_documents(bundle, "command", documents) + user_only_skills(bundle)
     return [pair for pair in typed if pair[1].text_of("user-invocable") != "false"]
 
 
 def check_commands(host: Host, bundle: Bundle) -> str:
     """Type each one, and look for its text among what is new to the model."""
-    commands, blocked = commands_of(bundle), []
+    commands, untried = commands_of(bundle), []
     runs_shell = "shell" in bundle.harness.skills.understands
     before = host.prompt("Some commands will follow.").last
     for outcome, document in commands:
+        if not (words := _fixed_words(document)):
+            untried.append(outcome.name)
+            continue
         try:
             request = host.command(bundle.plugin.name, outcome.called, "for verify").first
         except HostError as error:
             if not (runs_shell and syntax.SHELL.search(document.body)):
                 raise MismatchError(f"`{outcome.name}` to run", f"this: {error}") from None
-            blocked.append(outcome.name)
+            untried.append(outcome.name)
             continue
         news = set(strings(request.body)).difference(strings(before.body))
-        if not any(_fixed_words(document) in letters(text) for text in news):
+        if not any(words in letters(text) for text in news):
             raise MismatchError(f"the text of `{outcome.name}`", "other text", request)
         before = request
-    if blocked:
-        reason = f"the inline shell of {some(blocked)} does not succeed in the sandbox"
-        raise NotRunError(reason, _count(len(commands) - len(blocked), "expanded"))
+    if untried:
+        reason = f"there is no fixed text in {some(untried)}, or inline shell that fails here"
+        raise NotRunError(reason, _count(len(commands) - len(untried), "expanded"))
     return f"{len(commands)} expanded"
 
 
@@ -86,7 +111,7 @@ def check_agents(host: Host, bundle: Bundle, request: Request) -> str:
         description = description_of(document).partition("\\")[0]
         return letters(f"{outcome.name} {description}")[:DISTINCT] in seen
 
-    agents = _with_documents(bundle, "agent")
+    agents = _with_documents(bundle, "agent", (agent.document for agent in bundle.plugin.agents))
     if missing := [o.name for o, document in agents if not is_listed(o, document)]:
         raise MismatchError(f"{len(agents)} listed", f"no {some(missing)}", request)
     return f"{len(agents)} listed"
@@ -94,8 +119,7 @@ def check_agents(host: Host, bundle: Bundle, request: Request) -> str:
 
 def check_servers(host: Host, bundle: Bundle, request: Request) -> str:
     """The host must have got each server's tools. None is called: that could do anything."""
-    names = {outcome.name for outcome in kept(bundle, "server")}
-    waiting = [server for server in bundle.plugin.servers if server.name in names]
+    servers = waiting = kept_servers(bundle)
     for seconds in SERVER_PATIENCE:
         if seconds:
             time.sleep(seconds)
@@ -107,8 +131,8 @@ def check_servers(host: Host, bundle: Bundle, request: Request) -> str:
         raise MismatchError("the tools of every server", f"none from {some(broken)}", request)
     if waiting:
         reason = "a server needs the network, a variable or a program that is not here"
-        raise NotRunError(reason, _count(len(names) - len(waiting), "connected"))
-    return f"{len(names)} connected"
+        raise NotRunError(reason, _count(len(servers) - len(waiting), "connected"))
+    return f"{len(servers)} connected"
 
 
 def _is_self_contained(server: Server, host: Host) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skillpress.bundle import Bundle
+from skillpress.verify.components import kept_hooks, kept_servers
 from skillpress.verify.results import MismatchError, some
 from skillpress.verify.rig.script import Json, strings
 
@@ -64,12 +65,11 @@ def _scripts(bundle: Bundle, folder: Path, manifest: Json) -> Iterator[str]:
     """What hooks and servers start. The source is read too, since an adapter hides its hooks."""
     parts = (bundle.harness.hooks, bundle.harness.servers)
     paths = [part.path for part in parts if part and part.path and part.path in bundle.files]
-    kept = {outcome.place for outcome in bundle.outcomes if outcome.fate != "dropped"}
     settings = [
         manifest.get("mcpServers"),
         [read_object(folder / path) for path in paths],
-        [hook.handler for hook in bundle.plugin.hooks if hook.place in kept],
-        [server.settings for server in bundle.plugin.servers if server.place in kept],
+        [hook.handler for hook in kept_hooks(bundle)],
+        [server.settings for server in kept_servers(bundle)],
     ]
     for text in strings(settings):
         yield from _SCRIPT.findall(text)

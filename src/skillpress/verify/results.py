@@ -1,4 +1,4 @@
-"""What verify finds: one result for each check of each bundle."""
+"""What verify finds: results by bundle and check."""
 
 from collections.abc import Callable, Collection
 from typing import Literal, get_args
@@ -45,7 +45,11 @@ class MismatchError(Exception):
 
 
 class NotRunError(Exception):
-    """Why a check, or a part of it, could not be made."""
+    """Why a check could not be made. `passed` is what was seen of the part that could."""
+
+    def __init__(self, reason: str, passed: str = "") -> None:
+        super().__init__(reason)
+        self.passed = passed
 
 
 class Sheet:
@@ -67,6 +71,8 @@ class Sheet:
         try:
             self.add(check, "pass", make())
         except NotRunError as reason:
+            if reason.passed:
+                self.add(check, "pass", reason.passed)
             self.add(check, "not run", str(reason))
         except MismatchError as error:
             self.add(check, "fail", str(error), error.request)

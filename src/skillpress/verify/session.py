@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skillpress.bundle import Bundle
 from skillpress.verify import components
+from skillpress.verify.hooks import check_hooks
 from skillpress.verify.hosts import Host
 from skillpress.verify.results import Check, MismatchError, Sheet, some
 from skillpress.verify.rig.script import Request
@@ -45,7 +46,7 @@ class Session:
             "skills": self.skills,
             "agents": partial(components.check_agents, host, bundle, self.first),
             "startup": partial(self._holds_bootstrap, self.first),
-            "hooks": partial(components.check_hooks, host, bundle),
+            "hooks": partial(check_hooks, host, bundle),
             "servers": partial(components.check_servers, host, bundle, self.first),
             "clear": self.clear,
             "compaction": self.compaction,

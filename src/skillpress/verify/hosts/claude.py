@@ -7,7 +7,13 @@ from pathlib import Path
 from skillpress.verify.hosts.base import DUMMY_KEY, Driver
 from skillpress.verify.rig import wire
 from skillpress.verify.rig.channels import JsonLines
-from skillpress.verify.rig.script import Call, HookRun, Json, Mcp, Request
+from skillpress.verify.rig.script import Call, HookRun, Json, Mcp, Request, strings
+
+# These are reported only in the text that /compact prints.
+_COMPACTION_HOOK = re.compile(
+    r"(?P<event>PreCompact|PostCompact) \[.*\] "
+    r"(?P<end>completed successfully|failed):?(?P<said>[^<\n]*)"
+)
 
 
 class Claude(Driver[JsonLines]):
@@ -53,13 +59,20 @@ class Claude(Driver[JsonLines]):
         session.send({"type": "user", "message": {"role": "user", "content": text}})
         session.until("the end of the turn", partial(self._ends_turn, session))
 
-    def _ends_turn(self, session: JsonLines, message: Json) -> bool:
+    def _note_hook_runs(self, message: Json) -> None:
         if message.get("subtype") == "hook_started":  # One in the background may never report.
             self._hook_runs[message["hook_id"]] = HookRun(message["hook_event"], 0, "", "")
         elif message.get("subtype") == "hook_response":
             status = message.get("exit_code", int(message["outcome"] != "success"))
             run = HookRun(message["hook_event"], status, message["stdout"], message["stderr"])
             self._hook_runs[message["hook_id"]] = run
+        elif message["type"] == "user":
+            for found in _COMPACTION_HOOK.finditer("\n".join(strings(message["message"]))):
+                run = HookRun(found["event"], int(found["end"] == "failed"), "", found["said"])
+                self._hook_runs[f"{message['uuid']}:{found.start()}"] = run
+
+    def _ends_turn(self, session: JsonLines, message: Json) -> bool:
+        self._note_hook_runs(message)
         if message["type"] == "control_request":
             allow = {"behavior": "allow", "updatedInput": message["request"].get("input")}
             answer = {"subtype": "success", "request_id": message["request_id"], "response": allow}

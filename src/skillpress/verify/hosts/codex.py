@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import tomli_w
@@ -97,7 +98,16 @@ class Codex(Driver[JsonRpc]):
         session.notification("turn/completed", lambda turn: turn["threadId"] == self._thread)
 
     def _send(self, session: JsonRpc, text: str) -> None:
-        self._take_turn(session, "turn/start", input=[{"type": "text", "text": text}])
+        items = [{"type": "text", "text": text}, *self._picked_skills(session, text)]
+        self._take_turn(session, "turn/start", input=items)
+
+    def _picked_skills(self, session: JsonRpc, text: str) -> Iterator[Json]:
+        """The UI attaches the skill that follows `$`, and so its name may hold a space."""
+        if text.startswith("$"):
+            (listing,) = session.call("skills/list", {"cwds": [str(self.project)]})["data"]
+            for skill in listing["skills"]:
+                if text.startswith(f"${skill['name']} "):
+                    yield {"type": "skill", "name": skill["name"], "path": skill["path"]}
 
     def _clear(self, session: JsonRpc) -> None:
         self._start_thread(session, "clear")

@@ -32,6 +32,7 @@ class OpenCode(Driver[JsonRpc]):
         }
         settings = {"provider": {"mock": provider}, "model": "mock/mock"}
         self.sandbox.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in SWITCHED_OFF}
+        self.sandbox.env["npm_config_offline"] = "true"
         self.sandbox.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
 
     def install(self, source: Path | str, *plugins: str, ref: str | None = None) -> None:

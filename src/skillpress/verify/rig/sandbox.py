@@ -94,11 +94,11 @@ class Sandbox:
             "TERM": "xterm-256color",
             "DO_NOT_TRACK": "1",
             "GIT_CONFIG_NOSYSTEM": "1",
-            # Or package managers would spend a minute on retries.
-            "npm_config_offline": "true",
             "PIP_NO_INDEX": "1",
             "UV_OFFLINE": "1",
         }
+        # Or `npx` spends a minute on retries. A file, as Codex keeps variables from its servers.
+        (self.home / ".npmrc").write_text("offline=true\n")
         self._sending = threading.Lock()
         self._control, theirs = socket.socketpair()
         with theirs:

@@ -1,6 +1,6 @@
 """Put the bootstrap skill into the model's context.
 
-    session_start.py [HARNESS [MOMENT]]
+    session_start.py [HARNESS [MOMENT NOTES_FOLDER]]
 
 `session_start.txt`, beside this file, holds the skill's path and then the text around it.
 Every session waits for this script, so it leaves out `json`, `os` and `re` where it can:
@@ -10,6 +10,8 @@ together they take longer to import than the interpreter takes to start.
 import _thread
 import sys
 from _json import encode_basestring_ascii as quote
+
+system = __import__("nt" if sys.platform == "win32" else "posix")  # What `os` is made of.
 
 SKILL_MARK = "<!-- skill -->"
 CLAUDE_FIELD = "hookSpecificOutput.additionalContext"
@@ -35,9 +37,10 @@ def answer(field: str, context: str) -> bytes:
     """One line of JSON with one field. It is ASCII, which no code page can garble."""
     value = quote(context)
     for key in reversed(field.split(".")):
-        event = '"hookEventName":"SessionStart",' if field.endswith(f"Output.{key}") else ""
-        value = f"{{{event}{quote(key)}:{value}}}"
-    return f"{value}\n".encode()
+        if key == "hookSpecificOutput":
+            value = '{"hookEventName":"SessionStart",' + value[1:]
+        value = "{" + quote(key) + ":" + value + "}"
+    return value.encode() + b"\n"
 
 
 def read_text(path: str) -> str:
@@ -48,8 +51,8 @@ def read_text(path: str) -> str:
 def read_context() -> str:
     here = __file__.removesuffix("session_start.py")
     try:
-        skill_path, _, wrapper = read_text(f"{here}session_start.txt").partition("\n")
-        return wrap(wrapper, read_text(f"{here}../{skill_path}"))
+        skill_path, _, wrapper = read_text(here + "session_start.txt").partition("\n")
+        return wrap(wrapper, read_text(here + "../" + skill_path))
     except (OSError, UnicodeDecodeError) as error:
         return f"A plugin could not read its bootstrap skill ({error}). Tell the user to reinstall."
 
@@ -69,23 +72,35 @@ def read_event() -> bytes:
     return b"".join(lines)
 
 
-def is_due(moment: str, event: bytes) -> bool:
-    """For a host with no event after compaction: `compact` leaves a note, `turn` acts on it."""
-    import os
-
-    # The id comes first, and the rest of a large event has not been read.
-    session = event.partition(b'"sessionId"')[2].split(b'"')[1:2] or [b""]
-    folder = os.environ.get("CLAUDE_PLUGIN_DATA") or os.path.expanduser("~/.cache/skillpress")
-    note = os.path.join(folder, f"compacted-{session[0].hex()}")
+def is_due(moment: str, folder: str, event: bytes) -> bool:
+    """Where compaction can go unanswered: `compact` leaves a note, and other moments act on it."""
+    session = event.replace(b'"session_id"', b'"sessionId"').partition(b'"sessionId"')[2]
+    session = session.partition(b",")[0]
+    note = folder + "/compacted-" + session.strip(b' :"}\n').hex()
     try:
         if moment == "compact":
-            os.makedirs(folder, exist_ok=True)
+            __import__("os").makedirs(folder, exist_ok=True)
             open(note, "wb").close()
         else:
-            os.remove(note)
+            system.remove(note)
     except OSError:
         return moment == "start"
     return moment != "compact"
+
+
+def extend_prompt(event: bytes, context: str) -> bytes:
+    """Copilot keeps only the last prompt hook's context, so ours joins the prompt after them."""
+    import json
+
+    while True:
+        try:
+            prompt = json.loads(event)["transformedPrompt"]
+        except ValueError:
+            if not (more := system.read(0, 1 << 20)):
+                return b""
+            event += more
+        else:
+            return answer("modifiedTransformedPrompt", f"{prompt}\n\n{context}")
 
 
 def harness_from_environment() -> str:
@@ -98,19 +113,21 @@ def harness_from_environment() -> str:
     return "copilot"
 
 
-def main(harness: str = "", moment: str = "") -> None:
+def main(harness: str = "", moment: str = "", folder: str = "") -> None:
     event = read_event() if harness else b""
-    if moment and not is_due(moment, event):
+    if moment and not is_due(moment, folder, event):
         return
     harness = harness or harness_from_environment()
+    field, context = FIELDS.get(harness, harness), read_context()
+    line = extend_prompt(event, context) if moment == "prompt" else answer(field, context)
     try:
         with open(1, "wb") as stdout:
-            stdout.write(answer(FIELDS.get(harness, harness), read_context()))
+            stdout.write(line)
     except OSError:
         pass  # The host has stopped listening.
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:3])
+    main(*sys.argv[1:4])
     # Tearing the interpreter down would add a tenth to the run.
-    __import__("nt" if sys.platform == "win32" else "posix")._exit(0)
+    system._exit(0)

@@ -130,6 +130,20 @@ def test_hooks_around_compaction_are_run(harness, tmp_path):
     assert "No more tea." in failures["hooks"].detail
 
 
+@pytest.mark.parametrize("harness", ["codex", "copilot", "gemini"])
+def test_commands_with_awkward_names_can_be_typed(harness, tmp_path):
+    names = {
+        "a skill's": "brewing",
+        "the plugin's": "teahouse",
+        "the host's": "help",
+        "a": "pot/fill",
+    }
+    changes = {f"commands/{name}.md": f"This has {whose} name.\n" for whose, name in names.items()}
+    source = teahouse(tmp_path, {"skillpress.yaml": "bootstrap: false\n", **changes})
+    (commands,) = (r for r in results_of(source, harness) if r["check"] == "commands")
+    assert (commands["status"], commands["detail"]) == ("pass", "6 expanded")
+
+
 def test_a_guard_that_never_fires_is_caught(tmp_path):
     damage = edit_json("hooks/hooks.json", lambda file: file["hooks"].pop("PreToolUse"))
     assert "none on `PreToolUse`" in failures_after(damage, "codex", tmp_path)["hooks"].detail

@@ -22,8 +22,9 @@ def lower_command(bundle: Bundle, command: Prompt) -> None:
     if facts.dialect == "skill":
         _as_skill(bundle, command, lost)
     else:
+        called = _flat_name(bundle, command) if facts.dialect == "markdown" else command.name
         changes = _WRITERS[facts.dialect](bundle, command, "")
-        bundle.keep("command", command.name, document.place(), changes + lost)
+        bundle.keep("command", command.name, document.place(), changes + lost, called)
 
 
 def skill_as_command(bundle: Bundle, folder: str, document: Document) -> None:
@@ -70,12 +71,20 @@ def _native(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
     return []
 
 
+def _flat_name(bundle: Bundle, command: Prompt) -> str:
+    """Commands share one list with skills, in which a skill would hide its namesake."""
+    name = command.name.replace("/", "-")
+    if any(outcome.kind == "skill" and outcome.called == name for outcome in bundle.outcomes):
+        name += "-command"
+    return bundle.free_name("commands/{}.md", name, "command")
+
+
 def _markdown(bundle: Bundle, command: Prompt, skill_folder: str) -> list[str]:
     """A flat folder of Markdown, which the host reads as it reads a skill."""
     document, changes = command.document, []
-    name = bundle.free_name("commands/{}.md", command.name, "command")
-    if name != command.name:
-        changes.append("its folder became part of its name")
+    if (name := _flat_name(bundle, command)) != command.name:
+        in_folder = name == command.name.replace("/", "-")
+        changes.append("its folder became part of its name" if in_folder else "its name was taken")
     if not document.description:
         document = document.with_field("description", description_of(document))
     document, fitted = fit(bundle, document, syntax.features_of(document, is_command=True), 1)

@@ -66,6 +66,7 @@ hooks:
     SessionEnd: {at: [sessionEnd], reports: {clear: other, logout: other}}
     Notification: {at: [notification], never: [idle_prompt]}
   compaction: announced
+  resume_forgets: true
   mcp_tools: .+-.+
   tools:
     bash: {names: [Bash]}

@@ -127,6 +127,8 @@ class HookFacts(Settings, frozen=True):
     """By Claude Code's name. Of those that share a host's event, its closest match comes first."""
     compaction: Literal["announced", "recorded"] | None = None
     """How to learn of it where no session starts afterwards: from PreCompact, or the transcript."""
+    resume_forgets: bool = False
+    """A resumed session has lost the context that its start was given."""
     tools: dict[str, ToolFacts] = {}
     mcp_tools: str = "mcp__.+"
     """An expression for the names that the host gives to MCP tools."""

@@ -140,6 +140,22 @@ def test_compaction_starts_the_session_anew_once_and_only_in_that_session(instal
     assert [event["source"] for event in host.stage.events("SessionStart")] == ["compact"]
 
 
+@only("copilot")
+def test_context_that_copilot_lost_is_put_back_and_never_doubled(install):
+    host = install(SessionStart=[group()], UserPromptSubmit=[group()])
+    host.stage.cue("SessionStart", "Hello")
+    host.stage.cue("UserPromptSubmit", "Advice")
+    starts = [host.context(host.fire("start", source=source)) for source in ("new", "resume")]
+    assert starts == ["Hello", "Hello"]
+
+    def assembled(prompt):
+        assert host.context(host.fire("prompt", prompt="Hi")) == "Advice"
+        answer = host.fire("userPromptTransformed", prompt="Hi", transformedPrompt=prompt)
+        return answer.get("modifiedTransformedPrompt", prompt)
+
+    assert [assembled(prompt).count("Advice") for prompt in ("Hi", "Hi Advice")] == [1, 1]
+
+
 @only("gemini")
 def test_gemini_hides_other_extensions_context_from_a_prompt_hook(install):
     host = install(UserPromptSubmit=[group()])

@@ -10,6 +10,7 @@ import pytest
 from skillpress.verify.rig.sandbox import HostError
 from skillpress.verify.rig.script import Call, FillContext, Mcp, Say, Shell, Write
 from tests.adapter.stage import PUPPET, Stage, group, permission, plugin_source, specific
+from tests.hosts.calls import delegate, edit, escalated
 from tests.support import write_tree
 
 pytestmark = pytest.mark.hosts
@@ -51,18 +52,6 @@ def install(host, build, tmp_path):
         return Stage(host.home)
 
     return install_
-
-
-def edit(host, path, old, new):
-    if host.name == "codex":
-        change = f"*** Update File: {path.name}\n@@\n-{old}\n+{new}\n"
-        return Call("apply_patch", f"*** Begin Patch\n{change}*** End Patch\n")
-    if host.name == "copilot":
-        return Call("edit", {"path": str(path), "old_str": old, "new_str": new})
-    change = {"old_string": old, "new_string": new}
-    if host.name == "gemini":
-        return Call("replace", {"file_path": path.name, "instruction": "Change it", **change})
-    return Call("Edit", {"file_path": str(path), **change})
 
 
 def test_a_script_gets_claude_codes_input_variables_and_folder(host, stage):
@@ -205,6 +194,15 @@ def test_a_session_start_hook_follows_clear_and_compaction(host, stage):
     assert sources == ["startup", cleared, "compact", "compact"]
 
 
+def test_a_resumed_session_keeps_what_its_start_was_told(host, install):
+    stage = install({"SessionStart": [group("startup")]})
+    stage.cue("SessionStart", "From the top.")
+    host.prompt("One.")
+    host.resume()
+    assert host.prompt("Two.").first.text.count("From the top.") == 1
+    assert len(stage.events()) == 1
+
+
 def test_matchers_and_conditions_pick_the_same_calls(host, install):
     def labelled(label, matcher, **settings):
         return group(matcher, f"{PUPPET} {label}", **settings)
@@ -229,30 +227,6 @@ def test_matchers_and_conditions_pick_the_same_calls(host, install):
     labels = sorted(run["label"][0] for run in stage.runs())
     assert labels == [*["expression"] * 3, "files", "files", "fresh", "push", "source", "tea"]
     assert stage.events()[-1]["tool_name"] == "mcp__plugin_show_tea-room__steep"
-
-
-def delegate(host):
-    """The steps in which a subagent runs one command, from the parent's call to its own end."""
-    work = Shell("echo delegated")
-    task = {"description": "Help", "prompt": "The task."}
-    if host.name == "claude":
-        start = {**task, "subagent_type": "show:helper", "run_in_background": False}
-        return [Call("Agent", start), work, Say("Helped.")]
-    if host.name == "copilot":
-        start = {**task, "name": "helper", "agent_type": "show:helper", "mode": "sync"}
-        return [Call("task", start), work, Say("Helped.")]
-    if host.name == "gemini":
-        start = {"agent_name": "helper", "prompt": "The task."}
-        return [Call("invoke_agent", start), work, Call("complete_task", {"result": "Helped."})]
-
-    # Codex's parent goes on meanwhile, so each request is answered by whose it is.
-    own = iter([work, Say("Helped.")])
-
-    def step(request):
-        return Shell("sleep 3") if "Delegate." in request.text else next(own)
-
-    start = {"message": "The task.", "task_name": "help", "fork_turns": "none"}
-    return [Call("spawn_agent", start, "collaboration"), step, step, step]
 
 
 def test_a_subagent_is_briefed_and_its_calls_are_marked(host, stage):
@@ -288,11 +262,6 @@ def test_the_end_of_a_session_is_reported(host, install):
     host.model.begin(())
     host.cli("exec" if host.name == "codex" else "-p", "Hello.")
     assert [event["reason"] for event in stage.events()] == ["other"]
-
-
-def escalated(command):
-    asking = {"sandbox_permissions": "require_escalated", "justification": "For git."}
-    return Call("exec_command", {"cmd": command, **asking})
 
 
 @only("codex")  # In Claude Code the hook would race with the rig, which agrees to everything.

@@ -103,6 +103,7 @@ def install_adapter(bundle: Bundle, facts: HookFacts, hooks: list[Hook]) -> None
         "time_limits": time_limits,
         "holds_context": [name for name, event in facts.events.items() if event.holds_context],
         "compaction": facts.compaction if follows_compaction else None,
+        "resume_forgets": facts.resume_forgets,
         "tools": msgspec.to_builtins(facts.tools),
         "servers": _servers(bundle, hooks),
         "agents": _agents(bundle),

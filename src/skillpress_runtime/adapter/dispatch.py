@@ -58,11 +58,16 @@ class Dispatch:
         if verdict.updated_input is not None:
             tools.restore_input(verdict, first, self.table)
         if not verdict.stops_it():
-            verdict.context = self._context_due(verdict.context)
+            verdict.context = self._context_due(first, verdict.context)
         lines: list[Json] = self.dialect.write(self.event_name, verdict, raw)
         return lines
 
-    def _context_due(self, fresh: list[str]) -> list[str]:
+    def _context_due(self, event: Json, fresh: list[str]) -> list[str]:
+        """What the model is to be told now, given what this host loses and when."""
+        if self.event_name == "SessionStart" and self.table["resume_forgets"]:
+            if event["source"] == "resume":
+                return [*filter(None, self.notes.read("start").split("\0")), *fresh]
+            self.notes.write("start", "\0".join(fresh))
         if self.event_name in self.table["holds_context"]:
             self.notes.hold(fresh)
             return []

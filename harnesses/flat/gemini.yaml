@@ -1,5 +1,7 @@
 # Gemini reads a project's settings only in the folder that it starts in.
 project_top: .
+# It also lists what is in .agents/skills, where Codex keeps user-only skills and commands.
+also_reads: {harness: codex, hidden_by: [skills, disabled]}
 
 project:
   home: .gemini

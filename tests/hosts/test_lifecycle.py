@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from skillpress.verify.rig.script import Call, Mcp, Shell, Write
-from tests.support import read_tree, write_tree
+from tests.support import REPOSITORY, read_tree, write_tree
 
 pytestmark = pytest.mark.hosts
 TEAHOUSE = Path(__file__).with_name("plugin")
@@ -98,7 +98,9 @@ def test_install_refreshes_under_one_version_and_uninstall_removes(host, teahous
     assert (seen.count(RULE), seen.count("Rinse the pot first.")) == (0, 1)
 
     host.quit()
+    data = write_tree(host.home / ".claude/plugins/data/teahouse-teahouse", {"orders": "Oolong."})
     host.run("skillpress", "uninstall", teahouse)
+    assert (data / "orders").exists()
     assert "brewing" not in fresh_session(host)
     assert not (host.home / ".skillpress-install.json").exists()
     if host.name != "gemini":
@@ -213,6 +215,28 @@ def test_a_flat_skill_s_path_from_the_plugin_root_leads_to_the_script(host, teah
         "Three minutes are up."
         in host.prompt("Time it.", load[host.name], run_the_script).results[1]
     )
+
+
+@only(*FLAT_HOSTS)
+def test_our_own_plugins_work_side_by_side_in_the_flat_form(host):
+    plugins = ("--plugin=workflow", "--plugin=worktrees", "--plugin=changes")
+    host.run("skillpress", "install", REPOSITORY, "--project", *plugins)
+    host.approve_hooks()
+    detect = Mcp("worktrees", "worktrees", "worktree_detect")
+    turn = host.prompt("Add a feature.", Write("app.py", "pass\n"), detect)
+    assert "Workflow state: intake" in turn.results[0]
+    assert not (host.project / "app.py").exists()
+    assert str(host.project) in turn.results[1]
+
+
+@only("gemini")
+def test_codex_s_folder_does_not_show_gemini_s_model_a_user_only_skill(host, teahouse):
+    for harness in ("gemini", "codex"):
+        host.run("skillpress", "install", teahouse, "--project", "--harness", harness)
+    request = host.prompt("Hello.").first
+    assert request.text.count(RULE) == 1
+    assert "brewing" in host.listed_skills(request)
+    assert not host.listed_skills(request) & {"closing-up", "teahouse-order"}
 
 
 @only("codex")

@@ -21,6 +21,7 @@ SOURCE = {
 WITH_CODE = {
     "hooks/hooks.json": hooks({"command": 'sh "${CLAUDE_PLUGIN_ROOT}/guard.sh"', "timeout": 7}),
     "guard.sh": "exit 0\n",
+    "commands/order.md": "---\ndescription: Order tea\n---\nBring $ARGUMENTS.\n",
     ".mcp.json": json.dumps({"kettle": {"command": "sh", "args": ["${CLAUDE_PLUGIN_ROOT}/k.sh"]}}),
     "k.sh": "cat\n",
 }

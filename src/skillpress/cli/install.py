@@ -54,6 +54,7 @@ def command(
                 output = source.resolve() / "dist"
                 build = press(source, output, harnesses)
                 check_plugins(build.project, plugins)
+                installing.announce_hosts(dry_run)
                 through_hosts.install(run, build, output, harnesses, plugins)
                 problems = build.problems
             else:
@@ -80,6 +81,8 @@ def _ask(source: Path) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
         targets = load_targets(source, load_harnesses(source, problems)).items()
         hosts = {n: t.harness for n, t in targets if as_files.layout_of(t, form == "project")}
     found = [name for name, harness in hosts.items() if is_present(harness)]
+    if form == "project":  # A team has more hosts than this machine.
+        found = [name for name in hosts if name in project.harnesses]
     titles = {name: hosts[name].title for name in sorted(hosts, key=lambda n: n not in found)}
     harnesses = installing.ask_some("For which hosts?", titles, found)
     return form, harnesses, _ask_plugins(project, form) if len(project.plugins) > 1 else ()

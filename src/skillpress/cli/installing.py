@@ -66,6 +66,11 @@ def ask_some(
     return tuple(prompt.unsafe_ask())
 
 
+def announce_hosts(dry_run: bool) -> None:
+    if sys.stderr.isatty() and not dry_run:
+        click.echo("Running the hosts' own commands...", err=True)
+
+
 def conclude(report: Report, problems: Iterable[Problem], dry_run: bool, as_json: bool) -> None:
     notes, todo = list(dict.fromkeys(report.notes)), list(dict.fromkeys(report.todo))
     if as_json:

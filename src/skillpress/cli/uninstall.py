@@ -6,6 +6,7 @@ import click
 
 from skillpress.cli import installing
 from skillpress.cli.output import reporting
+from skillpress.config import CONFIG_FILE
 from skillpress.install.record import Installed, Site
 from skillpress.install.run import running
 from skillpress.load.harnesses import load_harnesses
@@ -36,7 +37,7 @@ def command(
         marketplace = read_overview(Tree(source, source / "dist", Problems())).name
         everything = _everything()
         if installing.should_ask(harnesses, plugins, project, user, dry_run, as_json):
-            form, keys = _ask(everything, marketplace)
+            form, keys = _ask(everything, source, marketplace)
         else:
             candidates = _of_source(everything[form], source, marketplace, form, plugins)
             keys = {
@@ -50,6 +51,7 @@ def command(
                 from skillpress.install import through_hosts
 
                 known = load_harnesses(source, Problems())
+                installing.announce_hosts(dry_run)
                 through_hosts.uninstall(run, known, source.resolve() / "dist", leaving)
             else:
                 run.change_files(leaving, [])
@@ -74,7 +76,7 @@ def _of_source(
     own = [each for each in installs if each.marketplace == marketplace]
     # A project that only uses plugins is not their source.
     is_bare = form == "project" and source.resolve() == Path.cwd().resolve()
-    is_bare = is_bare and not (source / "skillpress.yaml").exists()
+    is_bare = is_bare and not (source / CONFIG_FILE).exists()
     return own or (installs if plugins or is_bare else [])
 
 
@@ -89,7 +91,7 @@ def _explain_nothing(everything: dict[str, list[Installed]]) -> list[str]:
 
 
 def _ask(
-    everything: dict[str, list[Installed]], marketplace: str
+    everything: dict[str, list[Installed]], source: Path, marketplace: str
 ) -> tuple[str, set[tuple[str, str, str]]]:
     places = {"hosts": "The hosts' plugins", "project": "This folder", "user": "Your home folder"}
     in_use = {form: places[form] for form, installs in everything.items() if installs}
@@ -98,6 +100,6 @@ def _ask(
     form = installing.ask_one("From where?", in_use) if len(in_use) > 1 else next(iter(in_use))
     installs = {"/".join(each.key): each for each in everything[form]}
     titles = {label: f"{e.plugin} {e.version} in {e.harness}" for label, e in installs.items()}
-    own = [label for label, each in installs.items() if each.marketplace == marketplace]
+    own = ["/".join(e.key) for e in _of_source(everything[form], source, marketplace, form, ())]
     chosen = installing.ask_some(f"{places[form]}: remove which?", titles, own)
     return form, {installs[label].key for label in chosen}

@@ -1,9 +1,11 @@
 """Install in the flat form, into a project or the home folder."""
 
 import os
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from skillpress.bundle import Bundle
 from skillpress.files import join
 from skillpress.install.choice import check_plugins, rivals_of
 from skillpress.install.flat import FlatPlugin
@@ -34,19 +36,8 @@ def install(run: Run, source: Path, names: Collection[str], plugins: Collection[
     check_plugins(project, plugins)
     names = names or _usual_targets(project, layouts, site)
 
-    chosen: dict[str, list[str]] = {}
-    leaving: list[Installed] = []
-    for name in names:
-        harness = targets[name].harness
-        run.refuse_both_forms(project.name, harness, is_flat=True)
-        offered = [plugin.name for plugin in project.plugins if built_as[name] in plugin.harnesses]
-        chosen[name], rivals = run.choose(project, harness, offered, plugins)
-        leaving += rivals
-    present = {*chosen, *(name for name in layouts if run.recorded(project.name, name))}
-    for name in present.difference(chosen):
-        # A file that the newcomers read too must stop carrying the bootstrap.
-        if (context := layouts[name].context) and set(context.also_read_by) & set(chosen):
-            chosen[name] = [each.plugin for each in run.recorded(project.name, name)]
+    chosen, leaving = _choose(run, project, targets, {n: built_as[n] for n in names}, plugins)
+    _add_neighbours(run, project, chosen, list(_overlaps(targets, layouts)))
 
     templates = Templates(project.source)
     flats = [
@@ -57,7 +48,10 @@ def install(run: Run, source: Path, names: Collection[str], plugins: Collection[
     ]
     problems.ignore(project.config.ignore)
     problems.stop_on_errors()
-    placements = [flat.placement(project.name, present) for flat in flats]
+    bundles: dict[str, dict[str, Bundle]] = defaultdict(dict)
+    for bundle in (flat.bundle for flat in flats):
+        bundles[bundle.plugin.name][bundle.harness.name] = bundle
+    placements = [flat.placement(project.name, bundles[flat.bundle.plugin.name]) for flat in flats]
     for placement in placements:
         _keep_out_of_source(project, site, placement)
     run.change_files(leaving, placements)
@@ -70,6 +64,45 @@ def install(run: Run, source: Path, names: Collection[str], plugins: Collection[
 
 def layout_of(target: Target, is_project: bool) -> Layout | None:
     return target.project if is_project else target.user
+
+
+def _choose(
+    run: Run,
+    project: Project,
+    targets: dict[str, Target],
+    built_as: dict[str, str],
+    named: Collection[str],
+) -> tuple[dict[str, list[str]], list[Installed]]:
+    """The plugins for each host, and the alternatives that give way."""
+    chosen, leaving = {}, []
+    for name, model in built_as.items():
+        harness = targets[name].harness
+        run.refuse_both_forms(project.name, harness, is_flat=True)
+        offered = [plugin.name for plugin in project.plugins if model in plugin.harnesses]
+        chosen[name], rivals = run.choose(project, harness, offered, named)
+        leaving += rivals
+    return chosen, leaving
+
+
+def _add_neighbours(
+    run: Run, project: Project, chosen: dict[str, list[str]], overlaps: list[set[str]]
+) -> None:
+    """Where two hosts read one file or folder, what is right for one depends on the other."""
+    arriving = {plugin for plugins in chosen.values() for plugin in plugins}
+    for _ in overlaps:  # A neighbour has neighbours too.
+        for name in sorted({n for pair in overlaps if pair & chosen.keys() for n in pair}):
+            flat = [each.plugin for each in run.recorded(project.name, name) if each.is_flat]
+            if plugins := [plugin for plugin in flat if plugin in arriving]:
+                chosen.setdefault(name, plugins)
+
+
+def _overlaps(targets: dict[str, Target], layouts: dict[str, Layout]) -> Iterator[set[str]]:
+    for name, layout in layouts.items():
+        yield from (
+            {name, other} for other in (layout.context.also_read_by if layout.context else ())
+        )
+        if also_reads := targets[name].also_reads:
+            yield {name, also_reads.harness}
 
 
 def _usual_targets(project: Project, layouts: Collection[str], site: Site) -> list[str]:

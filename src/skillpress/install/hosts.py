@@ -124,8 +124,8 @@ class HostCommands:
         if not self.harness.installed_at:
             return False
         copy = Path(self.fill(self.harness.installed_at, earlier.plugin)).expanduser()
-        files = {path.relative_to(copy).as_posix() for path in copy.glob("[!.]*/**/*")}
-        earlier_files = {path for path in files if "__pycache__" not in path}
+        files = {path.relative_to(copy).as_posix() for path in copy.rglob("*")}
+        earlier_files = {path for path in files if path[0] != "." and "__pycache__" not in path}
         return not compare(os.path.join(copy, ""), bundle.files, earlier_files)[0].paths
 
     def _run(self, command: str, plugin: str = "", *more: str) -> None:

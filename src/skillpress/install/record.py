@@ -27,6 +27,11 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     mark: str = ""
     """If set, `value` is some items of a list, and this text tells them from the others."""
 
+    def __post_init__(self) -> None:
+        is_too_deep = self.file.endswith(".toml") and len(self.keys) != 2
+        if not self.keys or is_too_deep or (self.mark and not isinstance(self.value, list)):
+            raise ValueError(f"its entry in {self.file} is malformed")
+
     @property
     def address(self) -> tuple[object, ...]:
         return (self.file, self.keys, self.mark)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -35,6 +36,8 @@ def install(
             chosen, rivals = run.choose(project, harness, list(offered), plugins)
             host = HostCommands(harness, project.name, output, run.site.record, run.dry_run)
             jobs.append(_Job(host, rivals, [offered[name] for name in chosen]))
+        else:
+            run.report.notes.append(f"{harness.title} was not found on this machine.")
     if not jobs:
         titles = ", ".join(harness.title for harness in project.harnesses.values())
         raise Refusal(
@@ -100,6 +103,8 @@ def _command(job: _Job) -> Report:
             host.drop_marketplace()
         except Refusal as refusal:
             report.failures.append(f"{host.harness.title}: {refusal}")
+            with suppress(Refusal):
+                host.drop_marketplace()
     report.steps = host.steps
     if not report.failures:
         _advise(job, report)
@@ -117,4 +122,4 @@ def _advise(job: _Job, report: Report) -> None:
     todo.append((facts.afterwards, ""))
     report.todo = [f"{host.harness.title}: {host.fill(text, name)}" for text, name in todo if text]
     if job.arriving and facts.runs_in_place:
-        report.notes.append(f"{host.harness.title} reads from {host.output}, so keep that folder.")
+        report.notes.append(f"{host.harness.title} reads from {host.output}. Keep that folder.")

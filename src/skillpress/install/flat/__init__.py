@@ -3,7 +3,7 @@ servers in the host's settings, and the rest in a folder that stands for the plu
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -86,10 +86,10 @@ class FlatPlugin:
             agents=[Prompt(agent.name, rooted(agent.document)) for agent in plugin.agents],
         )
 
-    def placement(self, marketplace: str, neighbours: Collection[str]) -> Placement:
-        """`neighbours` are the hosts that have this plugin at the same site."""
+    def placement(self, marketplace: str, neighbours: Mapping[str, Bundle]) -> Placement:
+        """`neighbours` are this plugin's bundles for the hosts at the same site."""
         plugin, plan = self.bundle.plugin, self._files()
-        entries = [*self._hooks(), *self._servers()]
+        entries = [*self._hooks(), *self._servers(), *self._hidden(neighbours)]
         if (context := self.layout.context) and (text := self._context(context, neighbours)):
             path = self._expand(context.path)
             if context.frontmatter:
@@ -181,6 +181,14 @@ class FlatPlugin:
             name = fill(self.target.server_name, plugin=self._name, server=server)
             keys = (self.target.servers_key, name)
             yield Entry(self._expand(self.layout.servers), keys, rooted_server(settings, self.root))
+
+    def _hidden(self, neighbours: Mapping[str, Bundle]) -> Iterator[Entry]:
+        facts, file = self.target.also_reads, self.layout.hooks
+        if facts and file and facts.harness in neighbours:
+            outcomes = neighbours[facts.harness].outcomes
+            found = {each.called for each in outcomes if each.kind in ("skill", "command", "agent")}
+            for name in sorted(found - {"", *(listed.name for listed in self.bundle.listed)}):
+                yield Entry(self._expand(file), tuple(facts.hidden_by), [name], f'"{name}"')
 
     def _context(self, context: Context, neighbours: Collection[str]) -> str | None:
         bundle, text = self.bundle, self.bundle.bootstrap

@@ -40,6 +40,14 @@ class Layout(Settings, frozen=True):
     for_servers: str | None = None
 
 
+class AlsoReads(Settings, frozen=True):
+    """Another host whose skills this one finds too, without knowing which are user-only."""
+
+    harness: str
+    hidden_by: list[str]
+    """The keys of the list of skills to ignore, in the settings that hold the hooks."""
+
+
 class Target(Settings, frozen=True):
     harness: Harness
     """The harness of the same name, or else the plain format, with what differs here."""
@@ -49,6 +57,7 @@ class Target(Settings, frozen=True):
     """How a prompt refers to the project's top folder."""
     servers_key: str = "mcpServers"
     server_name: str = "{server}"
+    also_reads: AlsoReads | None = None
 
 
 def load_targets(source: Path, harnesses: dict[str, Harness]) -> dict[str, Target]:

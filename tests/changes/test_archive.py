@@ -300,3 +300,28 @@ def test_a_kill_at_each_step_of_a_realign_loses_nothing(project, work, tmp_path)
         assert rival.proposal().read_text() == EXPIRY + requirement("Passkeys")
         assert not list(rival.folder.rglob("*.tmp"))
     assert step > 3
+
+
+def test_a_committed_change_whose_folder_was_deleted_can_be_abandoned(project, work):
+    shutil.rmtree(work.folder)
+    kept = Path(work.call("abandon")["kept_in"])
+    assert (kept / "specs/authentication/spec.md").read_text() == EXPIRY
+    assert listed(project) == {}
+    assert git(work.root, "status", "--porcelain") == ""
+
+
+def test_uncommitted_code_is_not_called_merged_on_the_target_itself(project):
+    work = Work(project, "expiry", "current").adds("Session expiry").confirmed()
+    (project / "expiry.py").touch()
+    work.call("verify", command=["true"])
+    assert "expiry.py" in work.refused("archive", finish="merge")["error"]
+
+
+def test_a_merge_keeps_the_line_ends_of_a_spec(project):
+    file = project / "specs/authentication/spec.md"
+    file.write_bytes(AUTHENTICATION.replace("\n", "\r\n").encode())
+    commit_all(project)
+    work = Work(project, "expiry").adds("Session expiry").verified()
+    commit_all(project)  # so that it is no fast-forward
+    work.call("archive", finish="merge")
+    assert file.read_bytes() == EXPIRY.replace("\n", "\r\n").encode()

@@ -42,7 +42,7 @@ def work(project):
 def test_a_clean_folder_is_used_as_it_is(project):
     reply = call("new", project, "expiry")
     assert (reply["isolation"], reply["project_root"]) == ("current", str(project))
-    assert call("new", project, "expiry") == reply
+    assert call("new", project, "expiry") == {**reply, "existed": True}
 
 
 @pytest.mark.parametrize("cause", ["uncommitted work", "an active Change"])
@@ -253,3 +253,18 @@ def test_places_where_no_change_can_start(tmp_path):
     assert "not in a git repository" in refused("new", tmp_path, "expiry")["error"]
     git(tmp_path, "init", "--quiet")
     assert refused("new", tmp_path, "expiry")["next"] == "Commit first."
+
+
+def test_a_worktree_that_moved_with_the_project_is_found_again(project, work):
+    (work.root / "draft.py").touch()
+    moved = project.rename(project.with_name("moved"))
+    work.root = moved / work.root.relative_to(project)
+    assert call("resume", moved, "expiry")["project_root"] == str(work.root)
+    assert git(work.root, "status", "--porcelain", "draft.py") == "?? draft.py"
+    assert not project.exists()
+
+
+def test_a_detached_head_needs_only_a_target(project):
+    git(project, "switch", "--quiet", "--detach")
+    assert "`target`" in refused_untouched("new", project, "x", isolation="worktree")["next"]
+    assert call("new", project, "x", isolation="worktree", target="main")["phase"] == "shape"

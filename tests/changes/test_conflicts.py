@@ -275,3 +275,48 @@ def test_any_order_of_starting_archiving_and_merging_keeps_every_edit(project, s
     final = spec_on(project, "main")
     assert [final.count(requirement(f"Rule {name}")) for name in "abcd"] == [1] * 4
     assert [final.count(f"Rewritten by {name}.") for name in "ab"] == [1, 1]
+
+
+@pytest.mark.parametrize("fast_forward", [True, False])
+def test_a_reverted_change_is_not_put_back_by_a_later_one(project, fast_forward):
+    first = Work(project, "first").adds("Captcha").verified()
+    if not fast_forward:
+        commit_all(project)
+    first.call("archive", finish="merge")
+    later = Work(project, "later").adds("Passkeys").verified()
+    git(project, "revert", "--no-edit", "--mainline=1", "HEAD")
+
+    assert later.refused("archive", finish="merge")["stale_specs"] == ["authentication"]
+    later.realigned().call("archive", finish="merge")
+    assert spec_on(project, "main") == AUTHENTICATION + requirement("Passkeys")
+    assert listed(project) == {}
+
+
+def test_old_branches_do_not_revive_an_archive_that_was_tidied_away(project):
+    Work(project, "first", "current").adds("Captcha").verified().call("archive")
+    git(project, "branch", "old")
+    git(project, "rm", "--quiet", "-r", "changes/archive")
+    edit(project / "specs/authentication/spec.md", "Captcha works.", "Better.")
+    commit_all(project)
+    assert listed(project) == {}
+    Work(project, "later").adds("Passkeys").verified().call("archive", finish="merge")
+    wanted = AUTHENTICATION + requirement("Captcha", "Better.") + requirement("Passkeys")
+    assert spec_on(project, "main") == wanted
+
+
+@pytest.mark.parametrize(("finish", "source"), [("merge", "main"), ("keep", "change/first")])
+def test_taking_back_an_edit_survives_a_merge_by_git(project, finish, source):
+    later = Work(project, "later")
+    Work(project, "first").rewrites("Login", "Login is slow.").verified().call(
+        "archive", finish=finish
+    )
+    later.call("declare", spec="authentication")
+    edit(later.proposal(), "Login is slow.", "Login works.")
+    later.covers("Login").adds("Passkeys").verified()
+
+    assert source in later.refused("archive")["next"]
+    git(later.root, "merge", "--quiet", "--no-edit", source)
+    later.verified().call("archive")
+    for branch in ("change/first", "change/later"):
+        git(project, "merge", "--quiet", "--no-edit", branch)
+    assert spec_on(project, "main") == AUTHENTICATION + requirement("Passkeys")

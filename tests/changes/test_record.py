@@ -101,3 +101,21 @@ def test_nothing_is_written_through_a_symlink(project, tmp_path):
     (project / "changes").symlink_to(outside)
     assert "symbolic link" in refused_untouched("new", project, "x", isolation="current")["error"]
     assert list(outside.iterdir()) == []
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\u2028", "\x85"])
+def test_any_line_end_that_yaml_knows_can_be_edited(project, line_end):
+    work = Work(project, "expiry", "current").adds("Expiry")
+    text = f"# Mine\n{work.record.read_text()}".replace("\n", line_end)
+    work.record.write_bytes(text.encode())
+    assert work.call("confirm")["phase"] == "build"
+    assert work.record.read_text().startswith("# Mine\n")
+
+
+def test_damaged_state_can_be_deleted_as_the_reply_says(project):
+    work = Work(project, "one").adds("Expiry").verified()
+    for file in (work.folder / "confirmed.json", project / ".git/skillpress-changes/one.json"):
+        file.write_text("")
+        assert "delete it" in work.refused("confirm")["next"]
+        file.unlink()
+        assert work.call("confirm")["acceptance"][0]["evidence"] == "passed"

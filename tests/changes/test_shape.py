@@ -43,7 +43,7 @@ def test_every_changed_requirement_needs_an_item(work):
     edit(work.proposal(), requirement("Logout"), "")
     modified, removed = work.refused("confirm")["problems"]
     assert modified.endswith("the modified requirement `authentication/Login`")
-    assert removed.endswith("the removed requirement `authentication/Logout`")
+    assert "the removed requirement `authentication/Logout`; if it is to stay" in removed
     assert work.covers("login", "authentication/Requirement: Logout").call("confirm")[
         "requirements"
     ] == {
@@ -173,3 +173,44 @@ def test_files_saved_by_a_windows_editor_mean_the_same(work):
     assert spec_on(work.root, "main") == AUTHENTICATION + requirement("Session expiry")
     record = (work.root / "changes/archive/expiry/change.yaml").read_bytes()
     assert b"phase: archived\r\n" in record
+
+
+def test_a_labelled_requirement_leaves_plain_ones_as_they_are(project):
+    edit(project / "specs/authentication/spec.md", "Requirement: ", "")
+    commit_all(project)
+    work = Work(project, "expiry").adds("Expiry")
+    assert work.call("confirm")["requirements"] == {"authentication": {"added": ["Expiry"]}}
+
+
+def test_a_plain_heading_among_labelled_ones_needs_an_item(work):
+    append(work.proposal(), "\n## Passkeys\n\nThey work.\n")
+    assert "the added requirement `authentication/Passkeys`" in work.refused("confirm")["error"]
+
+
+@pytest.mark.parametrize("path", ["spec.md", "specs/billing.md", "specs/billing/tax/spec.md"])
+def test_a_misfiled_proposal_is_not_passed_over(work, path):
+    write_tree(work.folder, {path: requirement("Tax")})
+    assert work.refused("confirm")["error"].startswith(f"{work.folder / path}:1: only specs/")
+
+
+@pytest.mark.parametrize("fault", [requirement("Login", "Twice."), "\n```\n", "\n>>>>>>> other\n"])
+@pytest.mark.parametrize("mended_on_target", [False, True])
+def test_a_faulty_spec_of_the_project_can_be_mended(project, fault, mended_on_target):
+    file = project / "specs/authentication/spec.md"
+    append(file, fault)
+    commit_all(project)
+    work = Work(project, "mend").adds("Expiry").covers("Login", "Logout")
+    assert work.refused("confirm")["file"] == str(work.proposal())
+    wanted = AUTHENTICATION + requirement("Expiry")
+    work.proposal().write_text(wanted)
+    if mended_on_target:
+        file.write_text(AUTHENTICATION)
+        commit_all(project)
+        work.call("realign")
+    work.verified().call("archive", finish="merge")
+    assert spec_on(project, "main") == wanted
+
+
+def test_a_new_spec_has_one_spelling_in_all_changes(project, work):
+    work.call("declare", spec="search")
+    assert "spells it search" in Work(project, "other").refused("declare", spec="Search")["error"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skillpress_runtime.changes import delivery, journal, layout, proof, shape, spec
+from skillpress_runtime.changes import delivery, isolation, journal, layout, proof, shape, spec
 from skillpress_runtime.changes.baseline import Baseline, baselines, staleness
 from skillpress_runtime.changes.change import Change
 from skillpress_runtime.changes.history import Archived
@@ -52,6 +52,7 @@ def clear(
         raise refusal
     checks = [
         *map(_overwritten_edits, lines),
+        *(_hidden_from_git(line) for line in lines if finish != "merge"),
         proof.unproven(change, proof.standing(change)),
         _undeliverable(project, change, finish),
         None if first else _contest(project, change),
@@ -79,11 +80,24 @@ def _contest(project: Project, change: Change) -> Pause | None:
 
 def _overwritten_edits(line: Baseline) -> Pause | None:
     proposal = line.change.proposal(line.capability)
-    if spec.same(line.with_direct_edits(proposal).text, proposal):
+    if spec.same(line.with_direct_edits(proposal), proposal):
         return None
     return Pause(
         f"{line.file} was edited on this branch, and the proposal would overwrite those edits.",
         f"Copy them into {line.change.where(line.file)} and call `confirm`, or undo them.",
+    )
+
+
+def _hidden_from_git(line: Baseline) -> Pause | None:
+    change, record = line.change, line.change.record
+    if not (titles := line.undone_unseen()):
+        return None
+    sources = dict.fromkeys([record.target_branch, *(each.branch for each in line.pending)])
+    return Pause(
+        f"{change.name} takes back an edit to {', '.join(titles)} in {line.file} that its branch "
+        "does not have, so a merge by git would keep that edit.",
+        f"Merge {' and '.join(sources)} into {record.change_branch} with git, and run the checks "
+        "again. Then call `archive`.",
     )
 
 
@@ -92,7 +106,7 @@ def _undeliverable(project: Project, change: Change, finish: str) -> Pause | Non
     merging = finish == "merge" and record.change_branch != record.target_branch
     try:
         journal.require_committable(project.here, change)
-        if merging or finish == "push":
+        if finish != "keep":
             delivery.require_committed(change.root, record.specs)
         if merging:
             delivery.merge_code(project, record.change_branch, record.target_branch, record.specs)
@@ -127,7 +141,10 @@ def abandon(project: Project, name: str, message: str | None) -> Reply:
     name, binding = change.name, project.bindings.load(change.name)
     if binding and not binding.journal and _is_only_remembered(project, change, binding.branch):
         return _abandoned(name, project.bindings.set_aside(name))
-    project.writable(name)
+    if binding and not binding.journal and binding.root == project.here.root and change.mendable:
+        change = isolation.mend(project, change)  # deleted files, which the archive is to keep
+    else:
+        project.writable(name)
     journal.require_committable(project.here, change)
     edits = _final_record(change, "abandoned")
     journal.commit_to_archive(project, change, edits, message or f"Abandon {name}", False)

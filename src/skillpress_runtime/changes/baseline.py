@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from skillpress_runtime.changes import layout, spec
 from skillpress_runtime.changes.change import Change
 from skillpress_runtime.changes.layout import base_file, spec_file
@@ -24,7 +26,6 @@ class Baseline:
         self.capability = capability
         record, history = change.record, project.history
         target = existing_target(project, change)
-        self.on_target = record.change_branch == target
         # Of a proposal that was declared by hand, all we know is that it is no older than the
         # Change. A base that is too old costs a realign; one that is too new loses requirements.
         self.base = change.files.get(base_file(capability), self._committed(record.started_at))
@@ -35,25 +36,40 @@ class Baseline:
             or change.name in each.ahead_of
             or not (each.target in project.branches or history.is_merged(each))
         ]
-        self.merged = self._on_disk() if self.on_target else self._committed(target)
+        self.merged = self._on_disk() if record.change_branch == target else self._committed(target)
         self.latest = history.applied(self.merged, capability, self.pending)
 
     @property
     def stale(self) -> bool:
         return not spec.same(self.base, self.latest)
 
-    def with_direct_edits(self, text: str) -> spec.Merge:
-        """`text` with what was done to the project's spec itself, on this Change's branch."""
-        history, record, own = self.project.history, self.change.record, self._on_disk()
-        known = {each.name: history.text_after(each, self.capability) for each in self.pending}
-        if any(spec.same(own, each) for each in (self.merged, self.base, *known.values())):
-            return spec.Merge(text, [])
-        target = self.project.branches.tips[record.target_branch]
-        origin = self._committed(try_git(self.change.root, "merge-base", "HEAD", target) or "")
-        for archived in history.receipts(history.names_on(record.change_branch)):
+    @cached_property
+    def inherited(self) -> str:
+        """The text that this Change's branch got from its target, or from an earlier archive."""
+        history, record = self.project.history, self.change.record
+        for archived in reversed(history.receipts(history.names_on(record.change_branch))):
             if self.capability in archived.builds_on and not history.is_merged(archived):
-                origin = history.text_after(archived, self.capability)
-        return spec.merge(origin, own, text, self.file)
+                return history.text_after(archived, self.capability)
+        target = self.project.branches.tips[record.target_branch]
+        return self._committed(try_git(self.change.root, "merge-base", "HEAD", target) or "")
+
+    def with_direct_edits(self, text: str) -> str:
+        """`text` with what was done to the project's spec itself, on this Change's branch."""
+        own = self._on_disk()
+        archived = [self.project.history.text_after(each, self.capability) for each in self.pending]
+        if any(spec.same(own, each) for each in (self.merged, self.base, *archived)):
+            return text
+        return spec.merge(self.inherited, own, text).text
+
+    def undone_unseen(self) -> list[str]:
+        """The edits that the proposal takes back though its branch never had them.
+
+        Git would find no difference on the branch there, and keep the edit.
+        """
+        proposal = self.change.proposal(self.capability)
+        titles = spec.undone(self._on_disk(), self.latest, proposal)
+        since_fork = spec.undone(self.inherited, self.latest, proposal) if titles else []
+        return [title for title in titles if title in since_fork]
 
     def _committed(self, revision: str) -> str:
         return self.project.branches.read(revision, self.file) or ""

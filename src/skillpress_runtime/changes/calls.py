@@ -62,7 +62,7 @@ def new(workspace: str, name: str, kind: str | None, target: str | None) -> Repl
                 f"{record.target_branch}.",
                 "Call `resume` for it, or choose another name.",
             )
-        return _resume(project, existing)
+        return {"existed": True, **_resume(project, existing)}
 
 
 @_naming_next_action()

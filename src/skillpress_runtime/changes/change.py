@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from skillpress_runtime.changes import layout
+from skillpress_runtime.changes import layout, spec
 from skillpress_runtime.changes.layout import RECORD, Files, folder_of
 from skillpress_runtime.changes.pause import Pause
 from skillpress_runtime.changes.record import Record, parse_record, with_field
@@ -62,6 +62,10 @@ class Change:
 
     def proposal(self, capability: str) -> str:
         return self.files.get(layout.spec_file(capability), "")
+
+    def check_proposals(self) -> None:
+        for capability in self.proposed:
+            spec.check_proposal(self.proposal(capability), self.where(layout.spec_file(capability)))
 
     def state(self, path: str, **kinds: type) -> dict[str, Any] | None:
         if path not in self.files:

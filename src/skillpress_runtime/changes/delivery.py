@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from skillpress_runtime.changes import spec
 from skillpress_runtime.changes.history import Archived
-from skillpress_runtime.changes.layout import CHANGES, spec_file
+from skillpress_runtime.changes.layout import CHANGES, in_style_of, spec_file
 from skillpress_runtime.changes.pause import Pause
 from skillpress_runtime.changes.project import Project
 from skillpress_runtime.core.checkout import list_checkouts
@@ -84,8 +84,9 @@ def merge(project: Project, archived: Archived, *, dry_run: bool = False) -> Non
     branch, target = archived.branch, archived.target
     if project.history.is_merged(archived):
         return
-    for gone in {branch, target} - tips.keys():
-        raise Pause(f"The branch {gone} was renamed or deleted.", "Merge with git instead.")
+    for end in (branch, target):
+        if end not in tips:
+            raise Pause(f"The branch {end} was renamed or deleted.", "Merge with git instead.")
     for holder in project.discovery.holders(branch):
         require_committed(holder)
     is_ahead = try_git(root, "merge-base", tips[target], tips[branch]) == tips[target]
@@ -118,11 +119,10 @@ def _merge_commit(project: Project, archived: Archived) -> str:
     capabilities = {capability for each in arriving for capability in each.builds_on}
     code, blobs = merge_code(project, branch, target, capabilities), {}
     for capability in capabilities:
-        text = _merged_spec(project, archived, arriving, capability)
-        content = text.encode("utf-8", "surrogateescape")
-        blobs[spec_file(capability)] = text and git(
-            root, "hash-object", "-w", "--stdin", stdin=content
-        )
+        file, text = spec_file(capability), _merged_spec(project, archived, arriving, capability)
+        old = try_git(root, "cat-file", "blob", f"{tips[target]}:{file}")
+        content = in_style_of(old, text).encode("utf-8", "surrogateescape")
+        blobs[file] = text and git(root, "hash-object", "-w", "--stdin", stdin=content)
     tree = _tree_with(root, code, blobs)
     signing = ["-S"] * (try_git(root, "config", "--bool", "commit.gpgSign") == "true")
     parents = ("-p", tips[target], "-p", tips[branch])
@@ -140,7 +140,7 @@ def _merged_spec(
     text = history.applied(project.branches.read(archived.target, file) or "", capability, chain)
     # The branch may have edited the spec again since its archive.
     at_archive = history.text_after(authors[-1], capability)
-    merged = spec.merge(at_archive, project.branches.read(archived.branch, file) or "", text, file)
+    merged = spec.merge(at_archive, project.branches.read(archived.branch, file) or "", text)
     if merged.clashes:
         raise Pause(
             f"{archived.branch} and {archived.target} both changed {', '.join(merged.clashes)} "

@@ -76,7 +76,7 @@ class Discovery:
             return self._checked(Change(name, files, binding.root), binding.linked)
         return self._saved(name, binding).stopped(
             f"{binding.root}/{folder_of(name)}/{RECORD} is gone.",
-            "Call `resume` to restore the Change, or `abandon` if the user wants it gone.",
+            "Call `resume` to restore the Change, or `abandon` there if the user wants it gone.",
             mendable=True,
         )
 

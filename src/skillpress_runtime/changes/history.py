@@ -18,6 +18,7 @@ from skillpress_runtime.changes.layout import (
     spec_file,
 )
 from skillpress_runtime.changes.pause import Pause
+from skillpress_runtime.core.git import git
 
 
 class Archived(NamedTuple):
@@ -36,8 +37,10 @@ class Archived(NamedTuple):
 
 
 class History:
-    def __init__(self, branches: Branches) -> None:
+    def __init__(self, root: str, branches: Branches) -> None:
+        self.root = root
         self.branches = branches
+        self._seen_since: dict[tuple[str, str], Collection[str]] = {}
         self._names_on: dict[str, dict[str, str]] = {}
         self._receipts: dict[str, str | None] = {}
 
@@ -78,10 +81,24 @@ class History:
 
     def is_merged(self, archived: Archived) -> bool:
         if archived.target in self.branches:
-            return archived.name in self.names_on(archived.target)
+            return self._has_reached(archived, archived.target)
         # The target was renamed, or merged and deleted: any other branch may stand for it.
         others = (branch for branch in self.branches.tips if branch != archived.branch)
         return any(archived.name in self.names_on(branch) for branch in others)
+
+    def _has_reached(self, archived: Archived, target: str) -> bool:
+        """Whether `target` has it, or had it: older branches keep what is reverted or tidied."""
+        name, tips = archived.name, self.branches.tips
+        if name in self.names_on(target):
+            return True
+        keeper = next(each for each in (archived.branch, *tips) if name in self.names_on(each))
+        if (keeper, target) not in self._seen_since:
+            span = f"{tips[keeper]}..{tips[target]}"
+            commits = git(self.root, "rev-list", "--full-history", "--parents", span, "--", ARCHIVE)
+            self._seen_since[keeper, target] = self.branches.folders_of_all(
+                commits.split(), ARCHIVE
+            )
+        return name in self._seen_since[keeper, target]
 
     def unmerged(self) -> list[Archived]:
         return [each for each in self.receipts(self.folders) if not self.is_merged(each)]
@@ -95,6 +112,7 @@ class History:
             if self.branches.identity(self.folders[name], base_file(capability))
             and (receipt := self.receipt(name))
             and capability in receipt.builds_on
+            and not self._has_reached(receipt, target)
         ]
         if not waiting:
             return []
@@ -112,7 +130,7 @@ class History:
         for each in changes:
             before = self.branches.read(self.folders[each.name], base_file(capability)) or ""
             after = self.text_after(each, capability)
-            text, clashes = spec.merge(before, after, text, spec_file(capability))
+            text, clashes = spec.merge(before, after, text)
             if clashes:
                 raise Pause(
                     f"{each.name} is archived but not merged, and {each.target} has since changed "

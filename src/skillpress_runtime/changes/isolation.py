@@ -88,7 +88,11 @@ def _branch_here(project: Project) -> str:
 
 def _default_target(project: Project, isolation: str) -> str:
     """The branch that work here is headed for, so that Changes do not stack by accident."""
-    here, history, branch = project.here, project.history, _branch_here(project)
+    here, history = project.here, project.history
+    if here.branch is None and isolation != "current":
+        reason = f"{here.root} is on a detached HEAD."
+        raise Pause(reason, "Name the branch that the Change is for as `target`.")
+    branch = _branch_here(project)
     for resident in project.residents(here.root):
         if resident.sound_record:
             return resident.record.target_branch
@@ -124,6 +128,9 @@ def _switch(project: Project, branch: str, start: str) -> None:
 def _worktree_for(project: Project, branch: str, start: str, path: str = "") -> str:
     """The root of a linked worktree of `branch`: the registered one, or else a new one."""
     here = project.here
+    usual = os.path.join(here.home, WORKTREES, *branch.split("/"))
+    if usual not in project.discovery.checkouts and os.path.isfile(os.path.join(usual, ".git")):
+        git(here.root, "worktree", "repair", usual)  # it has moved with the whole project
     for checkout in list_checkouts(here):
         if checkout.branch == branch and not checkout.linked:
             reason = f"The branch {branch} is checked out in the main checkout, {checkout.root}."
@@ -132,7 +139,7 @@ def _worktree_for(project: Project, branch: str, start: str, path: str = "") -> 
             if checkout.missing:
                 _recreate(checkout)
             return checkout.root
-    path = path or os.path.join(here.home, WORKTREES, *branch.split("/"))
+    path = path or usual
     if is_inside(path, os.path.join(here.home, WORKTREES)):
         ensure_ignored(here, [f"{WORKTREES}/"])
     return add_worktree(here, path, branch, None if branch in project.branches else start).root
@@ -150,14 +157,16 @@ def _recreate(worktree: Checkout) -> None:
         write_atomically(os.path.join(root, ".git"), f"gitdir: {worktree.git_dir}\n")
 
 
-def mend(project: Project, change: Change) -> None:
+def mend(project: Project, change: Change) -> Change:
     """Bring back a folder or files that are gone, or follow a worktree that has moved."""
     branch = change.record.change_branch
     if change.root not in project.discovery.checkouts:
         change.root = _worktree_for(project, branch, branch, change.root)
     elif project.discovery.checkouts[change.root].linked:
         try_git(change.root, "worktree", "repair")  # in case it was moved by hand
-    project.bind(_settled_in(project, change, locate(change.root)))
+    change = _settled_in(project, change, locate(change.root))
+    project.bind(change)
+    return change
 
 
 def _settled_in(project: Project, change: Change, checkout: Checkout) -> Change:

@@ -83,7 +83,7 @@ def read(root: str, path: str) -> str | None:
 
 
 def plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def in_style_of(old: str | None, text: str) -> str:
@@ -132,14 +132,15 @@ def dump_state(**fields: object) -> str:
 
 def load_state(text: str, file: str, **kinds: type) -> dict[str, Any]:
     """The fields that `kinds` names, from what `dump_state` wrote."""
+    remedy = "Restore that file from git or else delete it"
     try:
         state = json.loads(text)
     except json.JSONDecodeError as error:
-        raise fault_at(file, error.lineno, f"this is not JSON: {error.msg}") from None
+        raise fault_at(file, error.lineno, f"this is not JSON: {error.msg}", remedy) from None
     version = state.get("format") if isinstance(state, dict) else None
     if isinstance(version, int) and version > FORMAT:
-        raise fault_at(file, 1, f"format {version} is newer than {FORMAT}; update the plugin")
+        raise fault_at(file, 1, f"format {version} is newer than {FORMAT}", "Update the plugin")
     for key, kind in {"format": int, **kinds}.items():
         if version is None or not isinstance(state.get(key), kind):
-            raise fault_at(file, 1, f"`{key}` is missing or of the wrong type")
+            raise fault_at(file, 1, f"`{key}` is missing or of the wrong type", remedy)
     return {key: state[key] for key in kinds}

@@ -22,6 +22,6 @@ class Pause(Refusal):
         return cls(str(failure), "Put that right, then try again.", **details)
 
 
-def fault_at(file: str, line: int, cause: str) -> Pause:
-    action = "Correct that file, then try again."
+def fault_at(file: str, line: int, cause: str, remedy: str = "Correct that file") -> Pause:
+    action = f"{remedy}, then try again."
     return Pause(f"{file}:{line}: {cause}", action, file=file, line=line)

@@ -26,7 +26,7 @@ class Project:
         self.branches = branches
         self.lock = lock
         self.bindings = Bindings(here)
-        self.history = History(branches)
+        self.history = History(here.root, branches)
         self.discovery = Discovery(here, branches, self.bindings)
 
     @cached_property

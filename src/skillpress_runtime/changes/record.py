@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from skillpress_runtime.changes.pause import Pause, fault_at
-from skillpress_runtime.core.yaml_reader import Node, YamlError, parse_yaml
+from skillpress_runtime.core.yaml_reader import Node, YamlError, decode_yaml, parse_yaml
 
 FORMAT = 1
 PHASES = ("shape", "build", "verify")
@@ -91,12 +91,7 @@ def parse_record(text: str, file: str) -> Record:
 
 @lru_cache(maxsize=256)  # branches inherit copies, and a server is asked about them again
 def _parse(text: str) -> Record:
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        line = text.count("\n", 0, error.start) + 1
-        raise YamlError("", line, "this is not UTF-8; save the file as UTF-8") from None
-    root = parse_yaml(text, "")
+    root = decode_yaml(text.encode("utf-8", "surrogateescape"), "")
     version = root.mapping(required=["format"])["format"]
     if version.integer(1) > FORMAT:
         raise version.error(f"format {version.text()} is newer than {FORMAT}; update the plugin")
@@ -153,7 +148,7 @@ def with_field(text: str, key: str, value: str, *, under: str | None = None) -> 
         wanted[under] = {**(wanted.get(under) or {}), key: value}
     else:
         wanted[key] = value
-    edited = _edit_line(text.split("\n"), root, key, value, under)
+    edited = _edit_line(text.splitlines(), root, key, value, under)
     try:
         if parse_yaml(edited, "").plain() == wanted:
             return edited
@@ -164,7 +159,7 @@ def with_field(text: str, key: str, value: str, *, under: str | None = None) -> 
 
 def _edit_line(lines: list[str], root: Node, key: str, value: str, under: str | None) -> str:
     entries = root.mapping()
-    row, indent = len(lines) - 1, ""
+    row, indent = len(lines), ""
     if under and under in entries:
         row, indent, entries = entries[under].line, "  ", entries[under].mapping()
         if not entries:
@@ -177,7 +172,7 @@ def _edit_line(lines: list[str], root: Node, key: str, value: str, under: str | 
             break
     else:
         lines.insert(row, indent + _dump({key: value}).rstrip())
-    return "\n".join(lines)
+    return "\n".join(lines) + "\n"
 
 
 def _comment(line: str) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from skillpress_runtime.changes import proof, shape, spec
+from skillpress_runtime.changes import proof, shape
 from skillpress_runtime.changes.baseline import baselines, staleness
 from skillpress_runtime.changes.change import Change
-from skillpress_runtime.changes.layout import BRIEF, RECORD, folder_of, spec_file
+from skillpress_runtime.changes.layout import BRIEF, RECORD, folder_of
 from skillpress_runtime.changes.pause import Pause
 from skillpress_runtime.changes.project import Project
 from skillpress_runtime.core.errors import Refusal
@@ -65,8 +65,8 @@ def _next_action(project: Project, change: Change, reply: Reply, with_evidence: 
     if refusal := staleness(change, baselines(project, change)):
         raise refusal
     if record.phase == "shape":
-        for capability in change.proposed if with_evidence else ():
-            spec.parse_spec(change.proposal(capability), change.where(spec_file(capability)))
+        if with_evidence:
+            change.check_proposals()
         if record.acceptance:
             return "Agree the requirements and acceptance items with the user, then call `confirm`."
         return (
@@ -98,9 +98,9 @@ def describe_archived(project: Project, name: str, facts: Reply) -> Reply:
     elif not merged:
         action = f"When the user wants it in {target}, call `archive` with `finish` merge or push."
     elif root and branch != target and project.discovery.checkouts[root].linked:
-        action = f"It is in {target}. Leave the worktree {root}; it can be removed."
+        action = f"It was merged into {target}. Leave the worktree {root}; it can be removed."
     elif root and branch != target:
-        action = f"It is in {target}. Switch {root} back to that branch."
+        action = f"It was merged into {target}. Switch {root} back to that branch."
     else:
         action = "It is done. Call `new` for the next Change."
     if facts.get("must_realign"):

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from typing import Any
 
 from skillpress_runtime.changes import spec
 from skillpress_runtime.changes.baseline import Baseline, baselines, staleness
 from skillpress_runtime.changes.change import Change
-from skillpress_runtime.changes.layout import RECORD, SHAPE, base_file, dump_state, spec_file
+from skillpress_runtime.changes.layout import (
+    RECORD,
+    SHAPE,
+    base_file,
+    dump_state,
+    folder_of,
+    spec_file,
+)
 from skillpress_runtime.changes.pause import Pause
 from skillpress_runtime.changes.project import Project
 from skillpress_runtime.changes.record import checked_name, normal
@@ -79,8 +88,10 @@ def require_confirmed(change: Change, *, dry_run: bool = False) -> None:
 
 def declare(project: Project, change: Change, capability: str, delete: bool) -> Reply:
     capability = checked_name(capability, "a capability")
-    for other in project.branches.folders(change.record.target_branch, "specs"):
-        if other != capability and other.casefold() == capability.casefold():
+    known = [*project.branches.folders(change.record.target_branch, "specs")]
+    known += [name for other in project.changes.values() for name in other.capabilities]
+    for other in known:
+        if capability not in known and other.casefold() == capability.casefold():
             raise Pause(f"The project spells it {other}.", "Call `declare` with that name.")
     file = spec_file(capability)
     line = Baseline(project, change, capability)
@@ -95,7 +106,7 @@ def declare(project: Project, change: Change, capability: str, delete: bool) -> 
         change.set("phase", "shape")
         change.write(base_file(capability), base)
         if not (written or delete):
-            start = line.with_direct_edits(base).text
+            start = line.with_direct_edits(base)
             change.write(file, start or f"# {capability}\n")
         change.set(capability, action, under="specs")
     return {} if delete else {"proposed_spec": change.where(file)}
@@ -105,7 +116,9 @@ def confirm(project: Project, change: Change) -> Reply:
     lines = baselines(project, change)
     if refusal := staleness(change, lines):
         raise refusal
-    if problems := list(_declaration_problems(change, lines)) or list(_gaps(change, lines)):
+    change.check_proposals()
+    problems = [*_misfiled(change), *_declaration_problems(change, lines)]
+    if problems := problems or list(_gaps(change, lines)):
         raise Pause("\n".join(problems), "Correct that, then call `confirm`.", problems=problems)
     for line in lines:
         change.write(base_file(line.capability), line.base)
@@ -117,14 +130,23 @@ def confirm(project: Project, change: Change) -> Reply:
 
 
 def requirement_changes(change: Change, lines: list[Baseline]) -> dict[str, dict[str, list[str]]]:
-    return {line.capability: spec.differences(*_both_sides(change, line)) for line in lines}
+    return {
+        line.capability: spec.differences(line.base, change.proposal(line.capability))
+        for line in lines
+    }
 
 
-def _both_sides(change: Change, line: Baseline) -> tuple[spec.Sections, spec.Sections]:
-    return (
-        spec.parse_spec(line.base, line.file),
-        spec.parse_spec(change.proposal(line.capability), change.where(line.file)),
-    )
+def _misfiled(change: Change) -> Iterator[str]:
+    """Specs in its folder that the archive would pass over."""
+    folder = os.path.join(change.root, folder_of(change.name))
+    for pattern in ("spec.md", "specs/**/*.md"):
+        for file in sorted(glob.glob(f"{glob.escape(folder)}/{pattern}", recursive=True)):
+            path = normal(os.path.relpath(file, folder).replace(os.sep, "/"))
+            if path not in change.files:
+                yield (
+                    f"{change.where(path)}:1: only {spec_file('<capability>')} is archived as a "
+                    "spec; move this text into the file that `declare` gives you"
+                )
 
 
 def _declaration_problems(change: Change, lines: list[Baseline]) -> Iterator[str]:
@@ -143,7 +165,7 @@ def _declaration_problems(change: Change, lines: list[Baseline]) -> Iterator[str
             yield f"{place}: {line.file} {state}, so the action is `{right}`, not `{action}`"
         elif action == "delete" and line.file in change.files:
             yield f"{place}: the spec is to be deleted, yet {proposal} proposes a text"
-        elif action != "delete" and not spec.requirements(_both_sides(change, line)[1]):
+        elif action != "delete" and not spec.requirements(change.proposal(line.capability)):
             yield f"{proposal}:1: there is no requirement; give each a `## Requirement: TITLE`"
 
 
@@ -156,7 +178,7 @@ def _gaps(change: Change, lines: list[Baseline]) -> Iterator[str]:
     known = {
         (line.capability, key): f"{line.capability}/{section.title}"
         for line in lines
-        for side in _both_sides(change, line)
+        for side in (line.base, change.proposal(line.capability))
         for key, section in spec.requirements(side).items()
     }
     covered = set()
@@ -170,25 +192,26 @@ def _gaps(change: Change, lines: list[Baseline]) -> Iterator[str]:
             if len(matches) != 1:
                 choices = ", ".join(known[each] for each in sorted(matches or known)[:20])
                 cause = "is in several specs" if matches else "is in no declared spec"
-                yield f"{file}:{item.line}: `{reference}` {cause}" + f"; use {choices}" * bool(
-                    known
-                )
+                advice = f"use {choices}" if known else "call `declare` for its spec"
+                yield f"{file}:{item.line}: `{reference}` {cause}; {advice}"
     for capability, kinds in requirement_changes(change, lines).items():
         for kind, titles in kinds.items():
             for title in titles:
                 if (capability, spec.key_of(title)) not in covered:
-                    yield f"{listing}: no item covers the {kind} requirement `{capability}/{title}`"
+                    gap = f"no item covers the {kind} requirement `{capability}/{title}`"
+                    advice = "; if it is to stay, the proposal must hold it too"
+                    yield f"{listing}: {gap}{advice if kind == 'removed' else ''}"
 
 
 def realign(project: Project, change: Change) -> Reply:
     """Rewrite each stale proposal on the latest text. Nothing is written unless all can be."""
     stale = [line for line in baselines(project, change) if line.stale]
+    if stale:
+        change.check_proposals()  # an earlier clash must be resolved first
     merges = [_rebased(change, line) for line in stale]
     report = {
         line.capability: {
-            "taken_in": spec.differences(
-                spec.parse_spec(line.base, line.file), spec.parse_spec(line.latest, line.file)
-            ),
+            "taken_in": spec.differences(line.base, line.latest),
             "clashes": merged.clashes,
             "proposed_spec": change.where(line.file),
         }
@@ -211,12 +234,10 @@ def _rebased(change: Change, line: Baseline) -> spec.Merge:
     if not deleting and line.file not in change.files:
         action = f"Call `declare` for {line.capability}, which starts it from the latest text."
         raise Pause(f"{change.where(line.file)} is missing.", action)
-    _both_sides(change, line)  # an earlier clash must be resolved first
     # Deleting a spec removes the requirements that it had then, not those that came later.
-    frame = spec.without_requirements(line.base, line.file)
+    frame = spec.without_requirements(line.base)
     ours = frame if deleting else change.proposal(line.capability)
-    merged = spec.merge(line.base, ours, line.latest or frame, line.file)
-    if deleting and not merged.clashes:
-        survivors = spec.requirements(spec.parse_spec(merged.text, line.file))
-        return merged if survivors else spec.Merge("", [])
+    merged = spec.merge(line.base, ours, line.latest or frame)
+    if deleting and not (merged.clashes or spec.requirements(merged.text)):
+        return spec.Merge("", [])
     return merged

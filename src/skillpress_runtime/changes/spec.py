@@ -17,13 +17,17 @@ _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})(.*)")
 _LABEL = re.compile(r"(?i)(requirement|需求)\s*[:：]\s*")
 _SCENARIO = re.compile(r"(?i)(scenario|场景)\s*[:：]")
 _GROUPS = ("requirements", "需求")
-_PROSE = ("purpose", "overview", "目的", "概述")
+_PROSE = ("purpose", "overview", "notes", "目的", "概述", "备注")
+_MARKERS = ("<<<<<<< ", "||||||| ", ">>>>>>> ")
+_NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
+_REPEAT = "\n"  # ends the key of a section whose title an earlier one has
 
 
 class Section(NamedTuple):
     title: str
     text: str
     is_requirement: bool
+    line: int
 
 
 Sections = dict[str, Section]
@@ -59,50 +63,70 @@ def key_of(title: str) -> str:
     return unicodedata.normalize("NFC", " ".join(words)).casefold()
 
 
-def parse_spec(text: str, file: str) -> Sections:
-    """The sections by key, in order. The title and whatever precedes the first have the key ""."""
+def parse_spec(text: str) -> Sections:
+    """The sections by key, in order. The title and whatever precedes the first have the key "".
+
+    Any text is read, and none is dropped: a Change must be able to mend a spec that is faulty.
+    """
     lines = text.split("\n")
-    headings = list(_headings(lines, file))
-    any_labelled = any(heading.labelled for heading in headings)
-    starts = list(_section_starts(headings))
-    ends = [heading.row for heading, _ in starts] + [len(lines)]
-    sections = {"": Section("(the introduction)", "\n".join(lines[: ends[0]]).rstrip(), False)}
-    for (heading, is_group), end in zip(starts, ends[1:]):
-        key = key_of(heading.title)
-        unlabelled = not (any_labelled or is_group or key in _PROSE)
-        is_requirement = heading.labelled or unlabelled
-        if is_requirement and key in sections:
-            cause = f"a second requirement is called `{heading.title}`; rename one"
-            raise fault_at(file, heading.row + 1, cause)
+    starts = list(_section_starts(list(_headings(lines))))
+    bounds = [*starts, _Heading(len(lines), 0, "", False)]
+    introduction = "\n".join(lines[: bounds[0].row]).rstrip()
+    sections = {"": Section("(the introduction)", introduction, False, 1)}
+    for heading, following in zip(starts, bounds[1:]):
+        key, body = key_of(heading.title), "\n".join(lines[heading.row : following.row]).rstrip()
+        only_groups = "\n" not in body and following.level > heading.level
+        is_requirement = heading.labelled or not (only_groups or key in _GROUPS + _PROSE)
         while key in sections:
-            key += "#"  # prose may repeat a title
-        body = "\n".join(lines[heading.row : end]).rstrip()
-        sections[key] = Section(heading.title, body, is_requirement)
+            key += _REPEAT
+        sections[key] = Section(heading.title, body, is_requirement, heading.row + 1)
     return {key: section for key, section in sections.items() if section.text}
 
 
-def _headings(lines: list[str], file: str) -> Iterator[_Heading]:
-    fence, opened = "", 0
+def check_proposal(text: str, file: str) -> None:
+    """Refuse a text in which a requirement is hidden, or cannot be told from another."""
+    if garbled := _NOT_UTF8.search(text):
+        line = text.count("\n", 0, garbled.start()) + 1
+        raise fault_at(file, line, "this is not UTF-8; save the file as UTF-8")
+    lines = text.split("\n")
+    rows, unclosed = _outside_fences(lines)
+    for row in rows:
+        if lines[row].startswith(_MARKERS):
+            cause = "a clash is unresolved; write the one text that is meant and delete the markers"
+            raise fault_at(file, row + 1, cause)
+    if unclosed is not None:
+        cause = "this code fence is never closed, and hides what follows"
+        raise fault_at(file, unclosed + 1, cause)
+    for key, section in requirements(text).items():
+        if key.endswith(_REPEAT):
+            cause = f"a second requirement is called `{section.title}`; rename one"
+            raise fault_at(file, section.line, cause)
+
+
+def _outside_fences(lines: list[str]) -> tuple[list[int], int | None]:
+    """The rows that are not code, and the row of a fence that is never closed."""
+    rows, fence, opened = [], "", None
     for row, line in enumerate(lines):
         mark = _FENCE.match(line)
         if fence:
             if mark and mark[1].startswith(fence) and not mark[2].strip():
-                fence = ""
+                fence, opened = "", None
         elif mark:
             fence, opened = mark[1], row
-        elif line.startswith(("<<<<<<< ", ">>>>>>> ")):
-            cause = "a clash is unresolved; write the one text that is meant and delete the markers"
-            raise fault_at(file, row + 1, cause)
-        elif (heading := _HEADING.match(line)) and not _SCENARIO.match(heading[2]):
+        else:
+            rows.append(row)
+    return rows, opened
+
+
+def _headings(lines: list[str]) -> Iterator[_Heading]:
+    for row in _outside_fences(lines)[0]:
+        if (heading := _HEADING.match(lines[row])) and not _SCENARIO.match(heading[2]):
             title = re.sub(r"\s#+$", "", heading[2].rstrip()).rstrip()
             label = _LABEL.match(title)
             yield _Heading(row, len(heading[1]), title[label.end() if label else 0 :], bool(label))
-    if fence:
-        raise fault_at(file, opened + 1, "this code fence is never closed, and hides what follows")
 
 
-def _section_starts(headings: list[_Heading]) -> Iterator[tuple[_Heading, bool]]:
-    """Each heading that opens a section, and whether it only groups the sections below it."""
+def _section_starts(headings: list[_Heading]) -> Iterator[_Heading]:
     top = [heading for heading in headings if heading.level == 1]
     if len(top) == 1 and top[0] is headings[0] and not top[0].labelled:
         headings = headings[1:]
@@ -111,14 +135,14 @@ def _section_starts(headings: list[_Heading]) -> Iterator[tuple[_Heading, bool]]
         if heading.labelled or heading.level <= inside:
             is_group = not heading.labelled and key_of(heading.title) in _GROUPS
             inside = 6 if is_group else heading.level
-            yield heading, is_group
+            yield heading
 
 
-def requirements(sections: Sections) -> Sections:
-    return {key: section for key, section in sections.items() if section.is_requirement}
+def requirements(text: str) -> Sections:
+    return {key: section for key, section in parse_spec(text).items() if section.is_requirement}
 
 
-def differences(before: Sections, after: Sections) -> dict[str, list[str]]:
+def differences(before: str, after: str) -> dict[str, list[str]]:
     """The titles of the requirements that are `added`, `modified` and `removed`, where any are."""
     old, new = requirements(before), requirements(after)
     found = {
@@ -131,20 +155,35 @@ def differences(before: Sections, after: Sections) -> dict[str, list[str]]:
     return {kind: titles for kind, titles in found.items() if titles}
 
 
-def without_requirements(text: str, file: str) -> str:
-    return _join([each.text for each in parse_spec(text, file).values() if not each.is_requirement])
+def without_requirements(text: str) -> str:
+    return _join([each.text for each in parse_spec(text).values() if not each.is_requirement])
 
 
-def merge(base: str, ours: str, theirs: str, file: str) -> Merge:
+def undone(origin: str, latest: str, proposal: str) -> list[str]:
+    """The titles of the sections that `latest` changed and `proposal` takes back to `origin`."""
+    versions = [parse_spec(text) for text in (origin, latest, proposal)]
+    titles = []
+    for key, section in {**versions[0], **versions[1]}.items():
+        old, new, proposed = _texts(versions, key)
+        if same(old, proposed) and not same(old, new):
+            titles.append(section.title)
+    return titles
+
+
+def _texts(versions: list[Sections], key: str) -> list[str]:
+    return [each[key].text if key in each else "" for each in versions]
+
+
+def merge(base: str, ours: str, theirs: str) -> Merge:
     """Combine what `ours` and `theirs` each did to `base`, a section at a time."""
     if same(base, theirs) or same(ours, theirs):
         return Merge(ours, [])
     if same(base, ours):
         return Merge(theirs, [])
-    versions = [parse_spec(text, file) for text in (base, ours, theirs)]
+    versions = [parse_spec(text) for text in (base, ours, theirs)]
     texts, clashes = [], []
     for key in _merged_order(*versions):
-        old, our, their = (each[key].text if key in each else "" for each in versions)
+        old, our, their = _texts(versions, key)
         if same(old, our):
             texts.append(their)
         elif same(old, their) or same(our, their):
@@ -160,7 +199,7 @@ def _merged_order(base: Sections, ours: Sections, theirs: Sections) -> list[str]
     """One side's order, with each section that only the other has behind its predecessor."""
     reordered = [key for key in ours if key in base] != [key for key in base if key in ours]
     leader, follower = (ours, theirs) if reordered else (theirs, ours)
-    newcomers = requirements(leader).keys() - follower.keys()
+    newcomers = {key for key in leader.keys() - follower.keys() if leader[key].is_requirement}
     order, place = list(leader), 0
     for key in follower:
         if key in leader:

@@ -8,8 +8,8 @@ import tomllib
 
 import pytest
 
-from tests.loop.support import hooks, skill
-from tests.support import write_tree
+from tests.loop.support import WITH_CODE, hooks, skill
+from tests.support import git, make_repository, write_tree
 
 AWKWARD = 'it\'s "a" $HOME `b` (茶)'
 
@@ -126,6 +126,16 @@ def test_agents_md_gives_up_the_text_when_another_reader_gets_its_own(skillpress
     assert (project / "AGENTS.md").read_text().count("Warm the pot.") == 1
     skillpress("install", source, "--project", "--harness=codex")
     assert "Warm the pot." not in (project / "AGENTS.md").read_text()
+
+
+def test_git_takes_all_of_a_plugin_s_folder_but_its_bytecode(skillpress, source, project):
+    make_repository(project, {".gitignore": "lib/\n"})
+    skillpress("install", write_tree(source, WITH_CODE), "--project", "--harness=codex")
+    library = ".codex/skillpress/acme/lib"
+    write_tree(project, {f"{library}/__pycache__/a.pyc": ""})
+    assert git(project, "ls-files", "--others", "--exclude-standard", library)
+    ignored = git(project, "ls-files", "--others", "--ignored", "--exclude-standard")
+    assert ignored == f"{library}/__pycache__/a.pyc"
 
 
 def test_a_project_adds_a_host_with_one_file(skillpress, source, project):

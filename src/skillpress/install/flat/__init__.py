@@ -29,7 +29,8 @@ from skillpress.templates import Templates
 
 _ROOT_VARIABLE = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b")
 _UPWARD_PATH = re.compile(rb"(?<![\w./}-])(?:\.\./)+[\w./-]*[\w/-]")
-_GITIGNORE = text_file("__pycache__/\n")
+# A project's own rules, such as the usual `lib/`, must not keep part of a plugin out of its clones.
+_GITIGNORE = text_file("!*\n__pycache__/\n")
 
 
 class FlatPlugin:
@@ -140,14 +141,13 @@ class FlatPlugin:
         if not is_referred_to:
             unwanted |= {*shown, harness.manifest.path}
             if plugin.bootstrap and bundle.hooks:
-                unwanted.remove(f"skills/{plugin.bootstrap.folder}/SKILL.md")
+                unwanted.discard(f"skills/{plugin.bootstrap.folder}/SKILL.md")
         if harness.bootstrap and self.layout.context and self.layout.context.holds != "import":
             unwanted.add(harness.bootstrap.path)
         rest = {path: file for path, file in files.items() if path not in unwanted}
-        if any(path.endswith(".py") for path in rest):
-            rest.setdefault(".gitignore", _GITIGNORE)
         if rest.keys() <= {".gitattributes"}:
             return plan
+        rest[".gitignore"] = _GITIGNORE
         return plan | {f"{self._root_folder}/{path}": file for path, file in rest.items()}
 
     def _relinked(self, path: str, file: File) -> File:

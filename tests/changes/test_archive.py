@@ -325,3 +325,15 @@ def test_a_merge_keeps_the_line_ends_of_a_spec(project):
     commit_all(project)  # so that it is no fast-forward
     work.call("archive", finish="merge")
     assert file.read_bytes() == EXPIRY.replace("\n", "\r\n").encode()
+
+
+def test_a_clash_that_was_resolved_on_the_branch_stays_resolved(project, work):
+    work.call("archive")
+    assert "delete the branch change/expiry" in work.refused("abandon")["next"]
+    append(project / "specs/authentication/spec.md", requirement("Session expiry", "Never."))
+    commit_all(project)
+    assert "Merge main into change/expiry" in work.refused("archive", finish="merge")["next"]
+    git(work.root, "merge", "--quiet", "--no-edit", "--strategy-option=ours", "main")
+    commit_all(project)  # the target moves on meanwhile
+    work.call("archive", finish="merge")
+    assert spec_on(project, "main") == EXPIRY

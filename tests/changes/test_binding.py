@@ -268,3 +268,13 @@ def test_a_detached_head_needs_only_a_target(project):
     git(project, "switch", "--quiet", "--detach")
     assert "`target`" in refused_untouched("new", project, "x", isolation="worktree")["next"]
     assert call("new", project, "x", isolation="worktree", target="main")["phase"] == "shape"
+
+
+def test_a_commit_of_some_files_does_not_lose_the_others(project, work):
+    work.adds("Refunds", "billing").confirmed()
+    append(work.folder / "brief.md", "Later.\n")
+    git(work.root, "commit", "--quiet", "--all", "--message=Tracked files only")
+    before = read_tree(work.folder)
+    shutil.rmtree(work.root)
+    call("resume", project, "expiry")
+    assert read_tree(work.folder) == before

@@ -75,7 +75,10 @@ class Branches:
         return {normal(name.decode("utf-8", "surrogateescape")): id_.hex() for name, id_ in parts}
 
     def change_files(self, branch: str, name: str) -> Files:
-        tree = self.identity(branch, folder_of(name))
+        return self.files_in(self.identity(branch, folder_of(name)))
+
+    def files_in(self, tree: str) -> Files:
+        """A Change's files, from the id of its folder."""
         return collect(lambda path: self.read(tree, path), lambda path: self.folders(tree, path))
 
     def _fetch(self, revisions: Sequence[str], path: str) -> Iterator[_Object]:

@@ -137,10 +137,20 @@ def _merged_spec(
     authors = [each for each in arriving if capability in each.builds_on]
     names = {name for each in authors for name in (each.name, *each.builds_on[capability])}
     chain = [each for each in history.pending(capability, archived.target) if each.name in names]
-    text = history.applied(project.branches.read(archived.target, file) or "", capability, chain)
+    on_target, on_branch = (
+        project.branches.read(each, file) or "" for each in (archived.target, archived.branch)
+    )
+    try:
+        text = history.applied(on_target, capability, chain)
+    except Pause:
+        tips = [project.branches.tips[each] for each in (archived.target, archived.branch)]
+        fork = try_git(project.here.root, "merge-base", *tips) or ""
+        if spec.same(on_target, project.branches.read(fork, file) or ""):
+            return on_branch  # the user has resolved the clash there
+        raise
     # The branch may have edited the spec again since its archive.
     at_archive = history.text_after(authors[-1], capability)
-    merged = spec.merge(at_archive, project.branches.read(archived.branch, file) or "", text)
+    merged = spec.merge(at_archive, on_branch, text)
     if merged.clashes:
         raise Pause(
             f"{archived.branch} and {archived.target} both changed {', '.join(merged.clashes)} "

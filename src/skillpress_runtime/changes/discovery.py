@@ -100,11 +100,16 @@ class Discovery:
         return change.stopped(f"{change.name} {reason}.", _ASK_FOR_REBIND)
 
     def _saved(self, name: str, binding: Binding) -> Change:
-        """The newer of what is committed on its branch and what the binding kept."""
-        if self.branches.identity(binding.branch, folder_of(name)) in ("", binding.committed):
+        """Each file as the binding kept it, unless its branch has had a newer one since."""
+        committed = self.branches.identity(binding.branch, folder_of(name))
+        if committed in ("", binding.committed):
             return Change(name, dict(binding.files), binding.root)
-        files = self.branches.change_files(binding.branch, name)
-        return Change(name, files, binding.root, f"{binding.branch}:")
+        then, now = self.branches.files_in(binding.committed), self.branches.files_in(committed)
+        kept = {
+            path: text for path, text in binding.files.items() if path in now or path not in then
+        }
+        newer = dict(now.items() - then.items())
+        return Change(name, {**kept, **newer}, binding.root, f"{binding.branch}:")
 
     def _displaced(self, name: str, binding: Binding) -> Change:
         root, branch = binding.root, binding.branch

@@ -129,8 +129,8 @@ def _worktree_for(project: Project, branch: str, start: str, path: str = "") -> 
     """The root of a linked worktree of `branch`: the registered one, or else a new one."""
     here = project.here
     usual = os.path.join(here.home, WORKTREES, *branch.split("/"))
-    if usual not in project.discovery.checkouts and os.path.isfile(os.path.join(usual, ".git")):
-        git(here.root, "worktree", "repair", usual)  # it has moved with the whole project
+    if not project.discovery.holders(branch) and os.path.isfile(os.path.join(usual, ".git")):
+        try_git(here.root, "worktree", "repair", usual)  # it may have moved with the project
     for checkout in list_checkouts(here):
         if checkout.branch == branch and not checkout.linked:
             reason = f"The branch {branch} is checked out in the main checkout, {checkout.root}."
@@ -175,7 +175,10 @@ def _settled_in(project: Project, change: Change, checkout: Checkout) -> Change:
     files, binding = files_on_disk(root, name), project.bindings.load(name)
     outdated = (
         binding is not None
-        and project.branches.identity(branch, folder_of(name)) == binding.committed
+        and (
+            branch == binding.branch
+            or project.branches.identity(branch, folder_of(name)) == binding.committed
+        )
         and files == project.branches.change_files(branch, name)
     )
     if outdated or not files:

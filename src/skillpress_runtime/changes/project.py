@@ -49,6 +49,13 @@ class Project:
         if name:
             if normal(name) in self.changes:
                 return self.changes[normal(name)]
+            archived = self.history.receipt(normal(name))
+            if archived and not self.history.is_merged(archived):
+                raise Pause(
+                    f"{name} is archived, and can no longer be edited.",
+                    "Call `archive` to merge or push it. If the user wants it withdrawn, they "
+                    f"delete the branch {archived.branch}.",
+                )
             candidates = []
             finished = normal(name) in self.history.folders
             reason = f"{name} is in the archive." if finished else f"There is no Change {name}."

@@ -14,7 +14,7 @@ test: .venv/.installed
 	$(BIN)/pytest -n auto -m "not hosts"
 
 test-hosts: .venv/.installed .hosts/.installed
-	$(BIN)/pytest -m hosts
+	$(BIN)/pytest -n auto -m hosts
 
 bench: .venv/.installed .peers/.installed
 	$(BIN)/python -m benchmarks $(ONLY)

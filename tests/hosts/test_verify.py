@@ -41,8 +41,11 @@ def test_this_repository_passes(harness, node_modules):
 
 
 @pytest.mark.parametrize("harness", DRIVERS)
-def test_a_whole_plugin_passes_every_check(harness):
+def test_a_whole_plugin_passes_every_check(harness, tmp_path, monkeypatch):
+    for variable in ("HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
     results = results_of(TEAHOUSE, harness)
+    assert list(tmp_path.iterdir()) == []
     assert [result for result in results if result["status"] != "pass"] == []
     dropped = {"hooks"} if harness == "opencode" else set()
     assert {result["check"] for result in results} == set(CHECKS) - dropped
@@ -167,6 +170,13 @@ def test_what_cannot_be_tried_is_not_run(tmp_path):
     cells = [row(done.stdout, check) for check in ("servers", "commands", "hooks")]
     assert cells == [["not run"], ["partly"], ["partly"]]
     assert "every hook on `SubagentStart`" in done.stdout
+
+
+def test_a_hook_that_needs_the_network_is_not_run(tmp_path):
+    hooks = hooks_file(Stop="echo npm error code ENOTCACHED >&2; exit 1")
+    done = run_verify(teahouse(tmp_path, {"hooks/hooks.json": hooks}), "--harness=codex")
+    assert (done.returncode, row(done.stdout, "hooks")) == (0, ["not run"])
+    assert "a hook on `Stop` needs the network" in done.stdout
 
 
 def test_no_exec_runs_nothing_of_the_plugins(tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import read_tree, write_tree
+from tests.support import REPOSITORY, read_tree, write_tree
 from tests.verify.support import TEAHOUSE, row, run_verify, teahouse
 
 
@@ -69,6 +69,12 @@ def test_a_host_that_refuses_the_bundle_is_quoted(tmp_path):
     assert "exited with 3: No room." in done.stdout
 
 
+def test_a_host_that_speaks_an_unknown_protocol_fails_without_a_traceback(tmp_path):
+    done = run_verify(TEAHOUSE, *stand_in_for_claude(tmp_path, "echo '{\"kind\": 1}'"))
+    assert row(done.stdout, "install") == ["FAIL"]
+    assert "could not read an answer" in done.stdout
+
+
 def test_a_host_that_hangs_runs_out_of_time(tmp_path):
     done = run_verify(TEAHOUSE, *stand_in_for_claude(tmp_path, "sleep 300"), "--timeout=0.5")
     assert done.returncode == 1
@@ -109,3 +115,17 @@ def test_no_exec_runs_none_of_the_sources_templates(tmp_path):
     assert not mark.exists()
     run_verify(source, "--harness=claude")
     assert mark.exists()
+
+
+def test_no_exec_runs_no_hook_made_from_the_sources_own_facts(tmp_path):
+    facts = (REPOSITORY / "harnesses/claude.yaml").read_text().replace(".claude-plugin", ".mine")
+    source = teahouse(tmp_path, {"harnesses/mine.yaml": facts})
+    assert row(run_verify(source, "--harness=mine").stdout, "bootstrap") == ["pass"]
+    assert row(run_verify(source, "--harness=mine", "--no-exec").stdout, "bootstrap") == ["not run"]
+
+
+def test_having_nothing_to_check_is_no_pass(tmp_path):
+    config = "plugins: {teahouse: {root: ., harnesses: [claude]}}\n"
+    done = run_verify(teahouse(tmp_path, {"skillpress.yaml": config}), "--harness=codex")
+    assert done.returncode == 2
+    assert "None of these plugins" in done.stderr

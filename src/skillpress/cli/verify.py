@@ -92,7 +92,9 @@ def command(
         _print_matrix(results, verification.versions)
         _print_reasons(results)
         if not verification.is_isolated:
-            click.echo("This system allows no network namespace, so the hosts had its network.")
+            click.echo(
+                "This system allows no network namespace, so hosts and hooks had its network."
+            )
         click.echo(f"{_tally(results)}, in {time.monotonic() - started:.0f} s.")
         if failed:
             click.echo(f"The build and the captured requests are in {folder}")
@@ -104,7 +106,10 @@ def _choose(build: Build, plugins: tuple[str, ...]) -> list[str]:
     for name in plugins:
         if name not in known:
             raise WrongCallError(f"There is no plugin called `{name}`. {suggest(name, known)}")
-    return list(plugins) or known
+    chosen = list(plugins) or known
+    if not any(bundle.plugin.name in chosen for bundle in build.bundles):
+        raise WrongCallError("None of these plugins is built for these harnesses.")
+    return chosen
 
 
 class _Progress:

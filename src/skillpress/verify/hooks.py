@@ -1,5 +1,7 @@
 """A plugin's own hooks: each that a session concerns must run, and none may fail."""
 
+import re
+
 from skillpress.bundle import Bundle
 from skillpress.model import Hook
 from skillpress.verify.components import kept_hooks
@@ -27,6 +29,10 @@ COMPACTION: Events = {
     "SessionStart": ["compact"],
 }
 _UNCERTAIN = ("if", "async", "asyncRewake")
+# How npm, uv, Node, curl, git and Python say that there is no network.
+_OFFLINE = re.compile(
+    "ENOTCACHED|EAI_AGAIN|ENETUNREACH|network was disabled|Could not resolve host|name resolution"
+)
 
 
 def check_hooks(host: Host, bundle: Bundle) -> str:
@@ -42,6 +48,8 @@ def check_hooks(host: Host, bundle: Bundle) -> str:
         _expect_runs(later, host.hook_runs()[len(earlier) :])
         tried += later
 
+    if offline := {run.event for run in host.hook_runs() if _needs_network(run)}:
+        raise NotRunError(f"a hook on {some(sorted(offline))} needs the network")
     passed = f"ran on {some(_events(tried))}" if tried else ""
     if untried := _events([hook for hook in hooks if hook not in tried]):
         raise NotRunError(f"nothing here is sure to trigger every hook on {some(untried)}", passed)
@@ -69,11 +77,16 @@ def _concerned(bundle: Bundle, hooks: list[Hook], events: Events) -> list[Hook]:
 def _expect_runs(hooks: list[Hook], runs: list[HookRun]) -> None:
     for run in runs:
         result = Result(run.status, run.stdout.encode(), run.stderr.encode())
-        if failure := Verdict.of({"event": run.event}, result, "").failure:
+        failure = Verdict.of({"event": run.event}, result, "").failure
+        if failure and not _needs_network(run):
             raise MismatchError(f"the {run.event} hook to work", f"this: {last_words(failure)}")
     ran = {run.event for run in runs}
     if silent := [event for event in _events(hooks) if event not in ran]:
         raise MismatchError(f"hooks to run on {some(_events(hooks))}", f"none on {some(silent)}")
+
+
+def _needs_network(run: HookRun) -> bool:
+    return bool(run.status and _OFFLINE.search(run.stderr))
 
 
 def _events(hooks: list[Hook]) -> list[str]:

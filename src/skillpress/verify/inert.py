@@ -20,9 +20,12 @@ class _BuiltInScripts(Templates):
 
 def inert(build: Build) -> Build:
     problems, project = Problems(), build.project
-    # A project's own facts could put a hook or a server into a manifest.
+    # A project's own facts could put a server into a manifest, or text into a hook's command.
     built_in = load_harnesses(DATA, problems)
-    harnesses = {name: built_in.get(name, own) for name, own in project.harnesses.items()}
+    harnesses = {
+        name: built_in.get(name) or replace(own, bootstrap=None)
+        for name, own in project.harnesses.items()
+    }
     project = replace(project, plugins=[*map(_skills_only, project.plugins)], harnesses=harnesses)
     return assemble(project, _BuiltInScripts(project.source), problems)
 

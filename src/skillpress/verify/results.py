@@ -78,6 +78,8 @@ class Sheet:
             self.add(check, "fail", str(error), error.request)
         except HostError as error:
             self.add(check, "fail", str(error))
+        except (LookupError, ValueError) as error:  # What a change in a host's protocol looks like.
+            self.add(check, "fail", f"verify could not read an answer or a file: {error!r}")
         return self.results[-1].status == "pass"
 
     def leave(self, checks: Collection[Check], reason: str) -> None:

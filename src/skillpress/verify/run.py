@@ -25,8 +25,9 @@ from skillpress.verify.session import Session, checks_for
 
 CONTRACTS = {"cursor": cursor.check_contract}
 NO_DRIVER = "it has no CLI that verify can drive, so this is a contract check only"
-HARMLESS = ("skills", "startup", "clear", "compaction")
 ABSENT = "the host was not found"
+LEFT_OUT = "--no-exec leaves it out"
+HARMLESS = ("skills", "startup", "clear", "compaction")
 
 
 class Options(Struct, frozen=True):
@@ -37,7 +38,7 @@ class Options(Struct, frozen=True):
 
 
 class Verification:
-    """Creating one writes the build into `folder`, below `output`; `run` checks what is there."""
+    """Creating one writes the build to `output`, inside `folder`; `run` checks what is there."""
 
     def __init__(self, build: Build, folder: Path, options: Options) -> None:
         self.build, self.folder, self.options = build, folder, options
@@ -82,6 +83,8 @@ class Verification:
             with self._sandbox(sheet, "hook") as sandbox:
                 folder = self._installed_output / installed.folder
                 sheet.attempt("bootstrap", partial(check_carrier, installed, folder, sandbox))
+        elif bundle.bootstrap:
+            sheet.add("bootstrap", "not run", LEFT_OUT)
         sheet.leave(checks_for(bundle), self._check_in_host(sheet, installed))
         return sheet
 
@@ -103,13 +106,12 @@ class Verification:
             self._sandbox(sheet, "host") as sandbox,
             DRIVERS[name](Path(executable), sandbox) as host,
         ):
-            self.is_isolated &= sandbox.isolated
             if name not in self.versions:
                 self.versions[name] = host.version()
             wanted = [c for c in checks_for(bundle) if c in HARMLESS or not self.options.no_exec]
             if not Session(host, bundle, self._installed_output).examine(sheet, wanted):
                 return "the session did not start"
-        return "--no-exec leaves it out"
+        return LEFT_OUT
 
     @contextmanager
     def _sandbox(self, sheet: Sheet, purpose: str) -> Iterator[Sandbox]:
@@ -119,6 +121,7 @@ class Verification:
                 if self._is_over:
                     sandbox.interrupt()
                 self._sandboxes.append(sandbox)
+                self.is_isolated &= sandbox.isolated
             yield sandbox
         # Some hosts unpack a hundred megabytes into each HOME.
         for folder in (sandbox.home, sandbox.root / "tmp") if sheet.has_failure else (root,):

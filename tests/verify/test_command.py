@@ -125,7 +125,8 @@ def test_no_exec_runs_no_hook_made_from_the_sources_own_facts(tmp_path):
 
 
 def test_having_nothing_to_check_is_no_pass(tmp_path):
-    config = "plugins: {teahouse: {root: ., harnesses: [claude]}}\n"
-    done = run_verify(teahouse(tmp_path, {"skillpress.yaml": config}), "--harness=codex")
+    config = "plugins: {teahouse: {root: ., harnesses: [claude]}, cafe: {skills: [brewing]}}\n"
+    source = teahouse(tmp_path, {"skillpress.yaml": config})
+    done = run_verify(source, "--harness=codex", "--plugin=teahouse")
     assert done.returncode == 2
     assert "None of these plugins" in done.stderr

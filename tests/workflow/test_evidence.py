@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 
 import pytest
@@ -68,11 +69,29 @@ def test_an_edit_inside_a_submodule_is_seen(root):
     assert tree_hash(str(root)) != before
 
 
+def test_a_worktree_inside_the_checkout_is_no_part_of_it(root):
+    before = tree_hash(str(root))
+    git(root, "worktree", "add", ".claude/worktrees/other")
+    (root / ".claude/worktrees/other/app.py").write_text("two\n")
+    assert tree_hash(str(root)) == before
+
+
+def test_a_folder_outside_git_is_hashed_like_a_checkout(root):
+    make_repository(root / "vendor")
+    before = tree_hash(str(root))
+    shutil.rmtree(root / ".git")
+    write_tree(root, {"run.log": "x"})
+    assert tree_hash(str(root)) == before
+    (root / "app.py").write_text("two\n")
+    assert tree_hash(str(root)) != before
+    assert not (root / ".git").exists()
+
+
 def test_ignored_touched_and_excluded_files_do_not_count(root):
     before = tree_hash(str(root), without=["docs"])
     write_tree(root, {"run.log": "x", "docs/a.md": "b\n", "docs/new.md": ""})
     os.utime(root / "app.py", (1, 1))
-    assert tree_hash(str(root / "docs"), without=["docs/"]) == before
+    assert tree_hash(str(root), without=["docs/"]) == before
     write_tree(root, {"docs2/a.md": ""})
     assert tree_hash(str(root), without=["docs"]) != before
 
@@ -95,7 +114,16 @@ def test_a_check_is_bound_to_the_tree(root, capfd):
     assert capfd.readouterr() == ("", "ran\n")
 
 
-@pytest.mark.parametrize(("line", "status"), [("true && exit 3", 3), ("kill -9 $$", 137)])
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("source /dev/null && exit 3", 3),
+        ("kill -9 $$", 137),
+        ("false 2>&1 | tail -5", 1),
+        ("false; echo done", 1),
+        ("false\ntrue", 1),
+    ],
+)
 def test_a_failing_check_keeps_its_status(root, line, status):
     evidence = run_check([line], str(root))
     assert (evidence.command, evidence.status, evidence.passed) == (line, status, False)

@@ -86,18 +86,80 @@ def test_the_agent_cannot_strike_out_a_named_check(agent, project):
     assert_shut(agent, "`exit 1` has not run")
 
 
-def test_the_tree_that_counts_is_the_one_that_was_worked_in(agent, project, tmp_path):
-    linked = tmp_path / "linked"
-    git(project, "worktree", "add", linked)
+def test_the_tree_that_counts_is_the_one_that_was_worked_in(agent, project, linked):
     assert agent.write(linked / "src/app.py") is None
-    (linked / "src/app.py").write_text("2\n")
     agent.write("docs/plan.md")
     agent.check()
-    assert_shut(agent, f"the work is in {linked}")
+    assert_shut(agent, f"there is work in {linked}")
     agent.check(folder=linked)
     agent.go("finishing")
     git(project, "worktree", "remove", "--force", linked)
     assert agent.go("intake")["state"] == "intake"
+
+
+@pytest.fixture
+def linked(project, tmp_path):
+    git(project, "worktree", "add", "../linked")
+    (tmp_path / "linked/src/app.py").write_text("2\n")
+    return tmp_path / "linked"
+
+
+def test_a_later_edit_in_the_main_checkout_does_not_excuse_the_worktree(agent, linked):
+    agent.write(linked / "src/app.py")
+    agent.write(".env")
+    agent.check()
+    assert_shut(agent, f"there is work in {linked}")
+    agent.check(folder=linked)
+    assert agent.go("finishing")["tell_user"].count("Accepted as evidence") == 2
+
+
+def test_a_pass_in_the_main_checkout_does_not_outweigh_a_failure_in_a_worktree(agent, linked):
+    agent.check("false", folder=linked)
+    agent.check()
+    assert_shut(agent, f"did not pass on the files now in {linked}")
+    git(agent.folder, "worktree", "remove", "--force", linked)
+    assert agent.go("finishing")["state"] == "finishing"
+
+
+def test_work_that_moved_to_a_worktree_may_leave_the_main_checkout_failing(agent, linked):
+    agent.write(".gitignore")
+    agent.check("false")
+    agent.write(linked / "src/app.py")
+    agent.check(folder=linked)
+    assert agent.go("finishing")["state"] == "finishing"
+
+
+def test_naming_another_workspace_does_not_change_the_tree_that_counts(project, linked):
+    agent = started(linked, "s1", *TO_VERIFICATION)
+    agent.folder = project
+    agent.check()
+    assert_shut(agent, f"there is work in {linked}")
+
+
+def test_work_that_is_taken_over_stays_in_its_worktree(project, linked):
+    started(linked, "old", *TO_VERIFICATION)
+    agent = started(project)
+    assert agent.call("resume_work")["worked_in"] == [str(linked)]
+    agent.check()
+    assert_shut(agent, f"there is work in {linked}")
+
+
+def test_the_evidence_of_one_request_does_not_serve_the_next(agent, project, linked):
+    agent.check(folder=linked)
+    agent.go("finishing", "intake", *TO_VERIFICATION)
+    (project / "src/app.py").write_text("3\n")
+    assert_shut(agent, "no check has been recorded")
+
+
+def test_in_a_folder_of_repositories_each_that_was_edited_needs_a_check(tmp_path):
+    api, web = (make_repository(tmp_path / "all" / name, {name: ""}) for name in ("api", "web"))
+    agent = started(tmp_path / "all", "s1", *TO_VERIFICATION)
+    agent.write("api/a.py")
+    agent.write("web/a.py")
+    agent.check(folder=web)
+    assert_shut(agent, f"there is work in {api}")
+    agent.check(folder=api)
+    assert agent.go("finishing")["state"] == "finishing"
 
 
 def test_a_nested_repository_cannot_stand_in_for_the_project(agent, project):
@@ -105,9 +167,7 @@ def test_a_nested_repository_cannot_stand_in_for_the_project(agent, project):
         agent.check(folder=make_repository(project / "vendor"))
 
 
-def test_a_check_that_cannot_reach_the_store_leaves_a_receipt(project, tmp_path, monkeypatch):
-    linked = tmp_path / "linked"
-    git(project, "worktree", "add", linked)
+def test_a_check_that_cannot_reach_the_store_leaves_a_receipt(linked, monkeypatch):
     agent = started(linked, "s1", *TO_VERIFICATION)
     with monkeypatch.context() as patch:
         run = Store.__init__
@@ -120,18 +180,22 @@ def test_a_check_that_cannot_reach_the_store_leaves_a_receipt(project, tmp_path,
         assert not agent.check("false")["passed"]
         assert agent.check()["passed"]
         assert len(list(linked.glob(".skillpress/*.check"))) == 2
-        assert git(linked, "status", "--porcelain") == ""
+        assert git(linked, "status", "--porcelain", "--", ".skillpress") == ""
     assert agent.go("finishing")["state"] == "finishing"
     assert not (linked / ".skillpress").exists()
 
 
-def test_outside_git_all_but_the_gate_works_until_git_init(project):
+@pytest.mark.parametrize("initialised", [False, True])
+def test_the_gate_works_outside_git_and_before_the_first_commit(project, initialised):
     shutil.rmtree(project / ".git")
+    if initialised:
+        git(project, "init")
     agent = started(project)
     assert agent.write("a.py")
     agent.go(*TO_VERIFICATION)
-    with pytest.raises(Refusal, match="git init"):
-        agent.check()
-    git(project, "init")
+    agent.check(folder=project / "src")
+    (project / "a.py").touch()
+    assert_shut(agent, "stale")
     agent.check()
     assert agent.go("finishing")["state"] == "finishing"
+    assert (project / ".git").exists() == initialised

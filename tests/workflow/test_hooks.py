@@ -66,6 +66,18 @@ def test_a_shell_that_wanders_does_not_change_the_project(agent, project, tmp_pa
     assert not (elsewhere / ".skillpress").exists()
 
 
+def test_a_session_outlives_the_worktree_that_it_began_in(project, tmp_path, monkeypatch):
+    linked = tmp_path / "linked"
+    git(project, "worktree", "add", linked)
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(linked))
+    agent = started(linked, "s1", "trivial")
+    git(project, "worktree", "remove", linked)
+    with pytest.raises(Refusal, match="is gone"):
+        agent.prompt()
+    assert "state: trivial" in agent.prompt(cwd=str(project))
+    assert not linked.exists()
+
+
 def test_subagents_get_no_text_and_are_not_held_in_intake(agent):
     helper = {"agent_id": "helper"}
     assert agent.write("a.py", **helper) is None
@@ -180,7 +192,7 @@ def test_rollback_goes_only_to_a_state_in_this_sessions_log(agent, project):
 def test_rollback_does_not_pass_a_gate_on_stale_evidence(agent, project):
     agent.go(*TO_VERIFICATION)
     agent.check()
-    agent.go("finishing", "intake")
+    agent.go("finishing", "systematic_debugging")
     (project / "new.py").touch()
     assert "stale" in agent.type("/rollback finishing")
-    assert agent.state == "intake"
+    assert agent.state == "systematic_debugging"

@@ -70,6 +70,27 @@ def test_a_gate_guards_the_way_forward_and_not_the_way_back(project, old, new, e
 
 
 @pytest.mark.parametrize(
+    ("spellings", "matching"),
+    [
+        (["docs/", "Docs", "./docs/", "/docs", "docs/*", "docs/**", "docs/**/*"], ["docs/a.svg"]),
+        ([".md", "*.md", "**/*.md"], ["src/A.MD"]),
+        (["change.yaml", "**/change.yaml"], ["change.yaml", "a/change.yaml"]),
+        ([""], []),
+    ],
+)
+def test_documents_may_be_written_as_in_other_tools(project, spellings, matching):
+    paths = ["docs/a.svg", "docs.py", "src/A.MD", "change.yaml", "a/change.yaml", "exchange.yaml"]
+    for spelling in spellings:
+        machine = machine_of(project, f"documents: ['{spelling}']")
+        assert list(filter(machine.is_document, paths)) == matching, spelling
+
+
+def test_a_pattern_that_could_never_match_is_refused(project):
+    with pytest.raises(Refusal, match=r":2: `docs/\*.md` is not understood"):
+        machine_of(project, "documents:\n- docs/*.md")
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("next: [review]", "next: [reveiw]", ":4: unknown state `reveiw`"),

@@ -5,8 +5,9 @@
     fresh = evidence.passed and evidence.tree == tree_hash(evidence.root, without=["changes"])
 
 The hash covers the name, content and executable bit of each tracked file, and of each untracked
-one that is not ignored, submodules included. Staging or committing does not change it. Nothing
-is written in the git dir, which a sandbox may have made read-only.
+one that is not ignored, submodules included and other worktrees not. Staging or committing does
+not change it. Nothing is written in the git dir, which a sandbox may have made read-only. A
+folder outside git is hashed as if `git init` had just run in it.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from collections.abc import Collection, Sequence
 from shutil import which
 from typing import NamedTuple
 
-from skillpress_runtime.core.checkout import locate
+from skillpress_runtime.core.checkout import find_checkout, locate
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.git import clean_environment, git, try_git
 
@@ -64,12 +65,12 @@ class Evidence(NamedTuple):
         return f"`{self.command}` passed."
 
 
-def tree_hash(folder: str, without: Collection[str] = ()) -> str:
-    """The hash of the checkout that holds `folder`, as it is now.
+def tree_hash(root: str, without: Collection[str] = ()) -> str:
+    """The hash of the work tree whose top is `root`, as it is now.
 
-    `without` are files or folders to leave out, relative to its root, with forward slashes.
+    `without` are files or folders to leave out, relative to it, with forward slashes.
     """
-    return _digest(_snapshot(locate(folder).root, without))
+    return _digest(_snapshot(root, without))
 
 
 def command_text(command: Sequence[str]) -> str:
@@ -77,15 +78,18 @@ def command_text(command: Sequence[str]) -> str:
     return command[0].strip() if len(command) == 1 else shlex.join(command)
 
 
-def run_check(command: Sequence[str], folder: str, without: Collection[str] = ()) -> Evidence:
+def run_check(
+    command: Sequence[str], folder: str, without: Collection[str] = (), root: str | None = None
+) -> Evidence:
     """Run `command` in `folder`; a single word, such as `"make && make test"`, goes to the shell.
 
-    All its output goes to standard error, so that standard output holds only our reply.
+    All its output goes to standard error, so that standard output holds only our reply. `root`
+    is the top of the work tree; by default, that of the checkout that holds `folder`.
     """
     text = command_text(command)
     if not text:
         raise Refusal("The command is empty. Put the project's test command after `--`.")
-    root = locate(folder).root
+    root = root or locate(folder).root
     before = _snapshot(root, without)
     status = _run(command, folder)
     after = _snapshot(root, without)
@@ -94,6 +98,10 @@ def run_check(command: Sequence[str], folder: str, without: Collection[str] = ()
 
 
 def _run(command: Sequence[str], folder: str) -> int:
+    if len(command) == 1 and sys.platform != "win32":
+        # Otherwise `pytest | tail` and `pytest; echo done` would pass whatever the tests did.
+        shell = ["bash", "-o", "pipefail"] if which("bash") else ["sh"]
+        command = [*shell, "-e", "-c", *command]
     program, *arguments = command
     if arguments and sys.platform == "win32":
         program = which(program) or program  # `npm` is npm.cmd
@@ -121,6 +129,10 @@ def _snapshot(root: str, without: Collection[str]) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as scratch:
         # Git's file monitor and LFS's filter would both write in the git dir.
         settings = ["-c", "core.fsmonitor=false", "-c", f"lfs.storage={scratch}"]
+        repository = _repository(root)
+        if repository is None:
+            git(scratch, "init", "--quiet", "--bare", "--template=")
+            settings += [f"--git-dir={scratch}", f"--work-tree={root}"]
         known, doubtful = _list_files(root, settings, without)
         files = {}
         for path, indexed_mode in doubtful.items():
@@ -133,11 +145,16 @@ def _snapshot(root: str, without: Collection[str]) -> dict[str, str]:
                 known[path] = f"link {os.readlink(place)}"
             elif stat.S_ISREG(mode):
                 files[path] = (_EXECUTABLE if mode & stat.S_IXUSR else _PLAIN, indexed_mode)
-            elif os.path.exists(os.path.join(place, ".git")):
+            elif stat.S_ISDIR(mode) and _repository(place) != repository:
                 known.update(
                     (f"{path}/{name}", each) for name, each in _snapshot(place, ()).items()
                 )
         return {**known, **_hash_files(root, settings, files)}
+
+
+def _repository(folder: str) -> str | None:
+    checkout = find_checkout(folder)
+    return checkout.common_dir if checkout else None
 
 
 def _list_files(

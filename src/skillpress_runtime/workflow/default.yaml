@@ -5,7 +5,7 @@ entry: intake
 # Commands that must all pass before a gate opens. With none, the agent picks one.
 checks: []
 
-# What `writes: documents` allows: a folder from the root, or the end of a file's name.
+# What `writes: documents` allows: a folder from the root, an ending, or a file's name.
 documents: [docs/, .md, .markdown, .mdx, .rst, .adoc, .mmd, .puml, change.yaml]
 
 states:

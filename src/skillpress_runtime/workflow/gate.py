@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from skillpress_runtime.core.checkout import locate
+from skillpress_runtime.core.checkout import find_checkout
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.evidence import Evidence, command_text, run_check, tree_hash
 from skillpress_runtime.core.files import read_text, write_atomically
@@ -25,14 +25,15 @@ _WITHOUT = (STATE_FOLDER,)
 
 def check(session: Session, command: Sequence[str], folder: str) -> Evidence:
     """Run a command, and record what it showed."""
-    root = locate(folder).root
+    checkout = find_checkout(folder)
+    root = checkout.root if checkout else session.project.home
     if (outer := session.project.root_of(root)) != root:
         raise Refusal(f"{root} is not a checkout of this project. Run the check from {outer}.")
     for named in session.machine.checks:
         if _words(named) == _words(command_text(command)):
             # As the project wrote it, and at the top: in a subfolder it would test only a part.
             command, folder = [named], root
-    evidence = run_check(command, folder, _WITHOUT)
+    evidence = run_check(command, folder, _WITHOUT, root)
     receipt = {"format": RECEIPT_FORMAT, "session": session.id, "time": time.time()}
     receipt["evidence"] = evidence._asdict()
     try:
@@ -64,38 +65,47 @@ def collect_receipts(session: Session) -> None:
 
 
 def accepted_evidence(session: Session) -> str:
-    """A sentence on the checks that vouch for the work as it is now. Without such, a refusal."""
+    """Sentences on the checks that vouch for the work as it is now. Without such, a refusal."""
     checks = session.store.run(
         "SELECT * FROM checks WHERE session = ? ORDER BY time", session.id
     ).fetchall()
     if not checks:
         raise _refusal(session, "no check has been recorded")
-    root = _work_tree(session, checks[-1]["root"])
+    roots = _work_trees(session, [row["root"] for row in checks])
+    return " ".join(_evidence_for(session, root, checks) for root in roots)
+
+
+def _evidence_for(session: Session, root: str, checks: list[sqlite3.Row]) -> str:
     tree = tree_hash(root, _WITHOUT)
+    checkout = find_checkout(root)
+    place = f"{root} (a worktree counts while it exists)" if checkout and checkout.linked else root
     fresh = [row for row in checks if row["tree"] == tree]
     if not fresh:
         here = any(row["root"] == root for row in checks)
-        stale = f"the evidence is stale, as files in {root} changed after the last check"
-        raise _refusal(session, stale if here else f"the work is in {root}, where no check ran")
+        stale = f"the evidence is stale, as files in {place} changed after the last check"
+        raise _refusal(session, stale if here else f"there is work in {place}, where no check ran")
     passed = {row["command"]: row["passed"] for row in fresh}
     needed = session.machine.checks or [fresh[-1]["command"]]
     for command in needed:
         if not passed.get(command):
             outcome = "did not pass" if command in passed else "has not run"
-            raise _refusal(session, f"`{command}` {outcome} on the files now in {root}")
+            raise _refusal(session, f"`{command}` {outcome} on the files now in {place}")
     accepted = f"Accepted as evidence: {_listed(needed)}, passed in {root} (tree {tree[:12]})."
     failed = [command for command in passed if not passed[command]]
     return accepted + f" On the same files, {_listed(failed)} did not pass." * bool(failed)
 
 
-def _work_tree(session: Session, last_checked: str) -> str:
-    """Where the work is. A passing check of some other checkout says nothing about it."""
-    project = session.project
-    linked = project.root if project.checkout and project.checkout.linked else None
-    for root in (session.worked_in, linked, last_checked):
-        if root and os.path.exists(os.path.join(root, ".git")):
-            return root
-    return project.root
+def _work_trees(session: Session, checked: list[str]) -> list[str]:
+    """Where the work is. A passing check of one checkout says nothing about another."""
+    home = session.project.home
+    worked = session.work_places()
+    others = [
+        root
+        for root in dict.fromkeys([*worked, *checked])
+        if root != home and os.path.exists(os.path.join(root, ".git"))
+    ]
+    # Work that has moved on to a worktree may have left the main checkout failing.
+    return [*others, home] if home in worked[-1:] or not others else others
 
 
 def _refusal(session: Session, cause: str) -> Refusal:

@@ -41,14 +41,26 @@ def main() -> int:
 
 
 def respond(event: Json) -> Json:
-    # `cwd` follows the agent's shell, perhaps into another repository.
-    project = Project(os.environ.get("CLAUDE_PROJECT_DIR") or event["cwd"])
+    project = _project(event)
     name = event["hook_event_name"]
     if name == "PreToolUse":
         return _before_tool(project, event)
     if event.get("agent_id"):
         return {}
     return _in_session(project, event, _HANDLERS[name])
+
+
+def _project(event: Json) -> Project:
+    # `cwd` follows the agent's shell, perhaps into another repository.
+    folder = os.environ.get("CLAUDE_PROJECT_DIR") or event["cwd"]
+    project = Project(folder)
+    if project.checkout or os.path.isdir(folder):
+        return project
+    # The session began in a worktree, which was removed when its work was finished.
+    project = Project(event["cwd"])
+    if not os.path.exists(project.store_file):
+        raise Refusal(f"{folder} is gone. Start a session in the main checkout to go on.")
+    return project
 
 
 def _in_session(project: Project, event: Json, handle: Handler) -> Json:
@@ -136,7 +148,7 @@ def _before_write(session: Session, event: Json) -> Json:
     exempt = session.free or (subagent and session.at_entry)
     if exempt or writes == "all" or (writes == "documents" and document):
         if not (document or subagent):
-            session.update(worked_in=root)
+            session.note_edit(root)
         return {}
     if subagent:
         return _deny(f"The workflow's `{session.state}` state forbids writing {path}. Report that.")

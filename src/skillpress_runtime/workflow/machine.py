@@ -41,10 +41,10 @@ class Machine:
 
     def is_document(self, path: str) -> bool:
         """`path` is relative to its checkout's root, with forward slashes."""
-        path = path.lower()
+        path = f"/{path.lower()}"
         return any(
             path.startswith(pattern) if pattern.endswith("/") else path.endswith(pattern)
-            for pattern in map(str.lower, self.documents)
+            for pattern in self.documents
         )
 
     def mermaid(self, current: str | None = None) -> str:

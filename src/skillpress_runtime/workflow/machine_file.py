@@ -38,8 +38,8 @@ def read_rules(project: Project) -> dict[str, Any]:
     return {
         "entry": entry,
         "states": states,
-        "checks": _texts(fields["checks"]),
-        "documents": [pattern.lstrip("*") for pattern in _texts(fields["documents"])],
+        "checks": [text for item in fields["checks"].sequence() if (text := item.text().strip())],
+        "documents": [each for item in fields["documents"].sequence() for each in _patterns(item)],
     }
 
 
@@ -51,8 +51,19 @@ def _top_level(file: str) -> dict[str, Node]:
     return document.mapping(allowed=("version", "entry", "states", "checks", "documents"))
 
 
-def _texts(node: Node) -> list[str]:
-    return [text for item in node.sequence() if (text := item.text().strip())]
+def _patterns(document: Node) -> list[str]:
+    """What a path may start with (`/docs/`) or end with (`.md`, `/notes.txt`) to match."""
+    text = document.text().strip().lower().replace("\\", "/")
+    text = re.sub(r"^(\.?/|\*\*/)|(?<=/)\*\*(/\*)?$|(?<=/)\*$", "", text)
+    if re.search(r"[*?[{]", text.lstrip("*")):
+        raise document.error(
+            f"`{document.text()}` is not understood; give a folder (docs/), an ending (.md) "
+            "or a file's name"
+        )
+    if text.endswith("/"):
+        return [f"/{text}"]
+    ending = text.lstrip("*") if text.startswith((".", "*")) else f"/{text}"
+    return [f"/{text}/", ending] if text else []
 
 
 def _known_state(node: Node, names: Collection[str]) -> str:

@@ -58,7 +58,8 @@ def resume(session: Session, source_id: str | None, who: str) -> None:
         store.run(
             "UPDATE OR IGNORE checks SET session = ? WHERE session = ?", session.id, source.id
         )
-        session.update(worked_in=source.worked_in)
+        for root in source.work_places():
+            session.note_edit(root)
         reason = f"Took over from session {source.id}."
         try:
             _enter(session, target, reason, who, interrupted)

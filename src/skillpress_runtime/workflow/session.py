@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import contextmanager
 
 from skillpress_runtime.core import light_json
+from skillpress_runtime.core.checkout import find_checkout
 from skillpress_runtime.core.store import sqlite3
 from skillpress_runtime.workflow.machine import Machine, State
 from skillpress_runtime.workflow.store import Store
@@ -25,7 +27,7 @@ class Session:
     state: str
     interrupted: str | None  # in a preempt state, the state to return to
     free: bool
-    worked_in: str | None  # the checkout in which the agent last edited code
+    worked_in: str  # `edited`, as JSON
     knows_rules: bool  # whether the model's context holds the introduction
     knows_skill: bool  # and the text of the state's skill
     reminders: int  # stop reminders used since the user last spoke
@@ -87,6 +89,25 @@ class Session:
         back = [self.interrupted] if self.interrupted else []
         return back + [name for name in self.current.next if name not in back]
 
+    @property
+    def edited(self) -> list[str]:
+        """The checkouts in which the agent has edited code for this work, the latest last."""
+        roots: list[str] = light_json.loads(self.worked_in)
+        return roots
+
+    def work_places(self) -> list[str]:
+        """Those of `edited` that remain; without any, the linked worktree that it runs in."""
+        remaining = [root for root in self.edited if os.path.isdir(root)]
+        # Its own folder, since a call's `workspace` is the model's choice.
+        own = find_checkout(self.folder or self.project.folder)
+        return [own.root] if own and own.linked and not remaining else remaining
+
+    def note_edit(self, root: str) -> None:
+        if root not in self.edited[-1:]:
+            with self.editing():
+                earlier = [each for each in self.edited if each != root]
+                self.update(worked_in=light_json.dumps([*earlier, root]))
+
     @contextmanager
     def editing(self) -> Iterator[None]:
         """A transaction in which this object is up to date."""
@@ -112,9 +133,11 @@ class Session:
             state=target,
             interrupted=interrupted,
             unfinished=not idle and self.machine.states[target].writes != "none",
-            worked_in=None if idle else self.worked_in,
             knows_skill=False,
         )
+        if idle:  # what was edited and checked for one request says nothing about the next
+            self.update(worked_in="[]")
+            self.store.run("DELETE FROM checks WHERE session = ?", self.id)
 
     def note(self, reason: str, who: str) -> None:
         """Log something that leaves the state as it is, within `editing`."""

@@ -29,7 +29,7 @@ SCHEMA = (
     "CREATE TABLE machines (id INTEGER PRIMARY KEY, source TEXT UNIQUE, rules TEXT)",
     """CREATE TABLE sessions (
         id TEXT PRIMARY KEY, machine_id INTEGER, folder TEXT, state TEXT, interrupted TEXT,
-        last_entry INTEGER, unfinished DEFAULT 0, free DEFAULT 0, worked_in TEXT,
+        last_entry INTEGER, unfinished DEFAULT 0, free DEFAULT 0, worked_in TEXT DEFAULT '[]',
         knows_rules DEFAULT 0, knows_skill DEFAULT 0, reminders DEFAULT 0,
         notice TEXT DEFAULT '')""",
     "CREATE INDEX unfinished_sessions ON sessions (last_entry) WHERE unfinished",

@@ -118,7 +118,7 @@ def resume_work(*, from_session: str | None = None, session: str, workspace: str
     """
     with _opened(session, workspace) as found, found.editing():
         moves.resume(found, from_session, caller)
-        return {**_arrival(found), "worked_in": found.worked_in}
+        return {**_arrival(found), "worked_in": found.edited}
 
 
 @toolbox.operation(effect="adds")

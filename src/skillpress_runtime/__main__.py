@@ -29,6 +29,7 @@ if __name__ == "__main__":
     import gc
     import os
 
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     status = main(sys.argv[1:])
     gc.freeze()  # spares the exit some milliseconds of collecting

@@ -92,9 +92,12 @@ def _plan(
 ) -> tuple[Record, str | None]:
     """The record of the worktree to be, and the remote branch that it should follow."""
     record = Record(name, project.repository, path, branch, "adding")
-    local = f"refs/heads/{branch}"
-    patterns = (local, f"refs/remotes/*/{branch}")
-    refs = git(project.anchor.root, "for-each-ref", "--format=%(refname)", *patterns).split("\n")
+    local, current = f"refs/heads/{branch}", f"refs/heads/{project.here.branch or branch}"
+    patterns = (local, current, f"refs/remotes/*/{branch}")
+    listing = git(
+        project.anchor.root, "for-each-ref", "--format=%(refname) %(objectname)", *patterns
+    )
+    refs = dict(line.split(" ") for line in listing.split("\n") if line)
     if local in refs:
         if base:
             project.notes.append(f"{branch} exists already, so `base` was not used.")
@@ -103,7 +106,7 @@ def _plan(
     remote = [ref for ref in refs if ref.split("/", 3)[3:] == [branch] and ref.startswith("refs/r")]
     remote.sort(key=lambda ref: not ref.startswith("refs/remotes/origin/"))
     upstream = remote[0] if remote and not base else None
-    start = commit_of(project.here.root, upstream or base or "HEAD")
+    start = refs.get(upstream or base or current) or commit_of(project.here.root, base or "HEAD")
     if start is None:
         raise Refusal(
             f"`base` {base} names no commit here. Fetch it, or check its spelling."

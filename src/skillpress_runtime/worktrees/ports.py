@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import _socket  # `socket` takes 2 ms to import, and a create only needs to bind
 import errno
 import os
-import socket
 from collections.abc import Container
+from contextlib import closing
+from typing import TYPE_CHECKING
 
 from skillpress_runtime.core.errors import Refusal
 
-_LOOPBACKS = ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"))
+if TYPE_CHECKING:
+    import socket
+
+_LOOPBACKS = ((_socket.AF_INET, "127.0.0.1"), (_socket.AF_INET6, "::1"))
 # macOS lets a wildcard and a specific address share a port, so each has to be tried.
-_ADDRESSES = (*_LOOPBACKS, (socket.AF_INET, "0.0.0.0"), (socket.AF_INET6, "::"))
+_ADDRESSES = (*_LOOPBACKS, (_socket.AF_INET, "0.0.0.0"), (_socket.AF_INET6, "::"))
 
 
 def first_free_port(above: int, taken: Container[int]) -> int:
@@ -24,9 +29,9 @@ def first_free_port(above: int, taken: Container[int]) -> int:
 def is_free(port: int) -> bool:
     for family, address in _ADDRESSES:
         try:
-            with socket.socket(family) as probe:
+            with closing(_socket.socket(family)) as probe:
                 if os.name == "posix":  # as servers do, so that TIME_WAIT does not count
-                    probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                    probe.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
                 probe.bind((address, port))
         except OSError as error:
             if error.errno not in (errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL):  # no IPv6 here
@@ -35,6 +40,8 @@ def is_free(port: int) -> bool:
 
 
 def connect(port: int, timeout: float = 0.2) -> socket.socket | None:
+    import socket
+
     for _, address in _LOOPBACKS:
         try:
             # Bytes, or Python would load its IDNA codec to encode the address.

@@ -19,7 +19,12 @@ manifest:
   path: .claude-plugin/plugin.json
   # Older versions refuse a plugin over one unknown key, and naming hooks/hooks.json loads it twice.
   keys: [name, version, description, author, homepage, repository, license, keywords]
-catalog: {path: .claude-plugin/marketplace.json, dialect: claude}
+catalog:
+  path: .claude-plugin/marketplace.json
+  dialect: claude
+  reserved: [agent-skills, anthropic-agent-skills, anthropic-marketplace, anthropic-plugins,
+             claude-code-marketplace, claude-code-plugins, claude-plugins-official,
+             knowledge-work-plugins]
 
 skills:
   name: "{plugin}:{skill}"

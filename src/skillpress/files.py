@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 RECORD_FILE = ".skillpress-build.json"
@@ -36,7 +37,10 @@ def text_file(text: str, executable: bool = False) -> File:
 
 
 def json_file(value: object) -> File:
-    return text_file(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+    # `json` indents ten times slower than it writes.
+    compact = json.dumps(value, ensure_ascii=False).encode(errors="surrogateescape")
+    content = msgspec.json.format(compact) + b"\n"
+    return File(content, len(content))
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

@@ -23,6 +23,8 @@ class ManifestFacts(Settings, frozen=True):
 class CatalogFacts(Settings, frozen=True):
     path: str
     dialect: Literal["claude", "codex", "cursor"]
+    reserved: list[str] = []
+    """Marketplace names that the host accepts only from their owner."""
 
 
 class SkillFacts(Settings, frozen=True):

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skillpress.bundle import Bundle, Outcome
+from skillpress.config import CONFIG_FILE
 from skillpress.files import Plan, folders_above
 from skillpress.load import load
 from skillpress.lower import lower
@@ -62,9 +63,8 @@ def examine(
     project = load(source, output, harnesses, problems)
     build = assemble(project, Templates(project.source), problems)
     for bundle, outcome in build.unaccepted_drops() if strict else ():
-        cause = (
-            f"{bundle.harness.title} loses the {outcome.kind} `{outcome.name}`: {outcome.reason}."
-        )
+        title = bundle.harness.title
+        cause = f"{title} loses the {outcome.kind} `{outcome.name}`: {outcome.reason}."
         fix = f'Add "{drop_key(bundle, outcome)}" to `accept:` if you can do without it there.'
         problems.error("dropped", outcome.place, cause, fix)
     problems.ignore(project.config.ignore)
@@ -93,6 +93,10 @@ def _plans(project: Project, bundles: list[Bundle], problems: Problems) -> dict[
         if facts := harness.catalog:
             own = [bundle for bundle in bundles if bundle.harness is harness]
             plans[name][facts.path] = catalog(project, facts.dialect, own)
+            if project.name in facts.reserved:
+                cause = f"{harness.title} takes a marketplace `{project.name}` only from its owner."
+                fix = f"Set another `name` in {CONFIG_FILE}."
+                problems.warning("reserved-name", Place("."), cause, fix)
             if (first := owners.setdefault(facts.path, name)) != name:
                 cause = f"`{first}` and `{name}` both keep their catalog at {facts.path}."
                 problems.error("path-clash", Place(f"harnesses/{name}.yaml"), cause, "Move one.")

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from skillpress.cli import cli
-from tests.packager.support import CONFIG, HOSTS, fates, skill
+from tests.packager.support import CONFIG, HOSTS, codes, fates, skill
 from tests.support import REPOSITORY, read_tree
 
 MANIFESTS = {
@@ -130,6 +130,11 @@ def test_a_project_changes_one_fact_of_a_built_in_harness(source):
     wrapper = source.text("claude", "hooks/session_start.txt")
     assert "Terminal" in wrapper
     assert "AskUserQuestion" in wrapper
+
+
+def test_a_marketplace_name_that_claude_code_refuses(source):
+    report = source.write({"skillpress.yaml": "name: agent-skills"}).build()
+    assert codes(report) == ["reserved-name"]
 
 
 def test_named_harnesses(source):

@@ -10,7 +10,7 @@ from skillpress.model import PLUGIN_ROOT
 from skillpress.problems import Place
 
 # A `../` in quotes is most likely an import in an example.
-_PATH = re.compile(r"((?<![\w./}'\"-])(?:\.\./)+|\$\{CLAUDE_PLUGIN_ROOT\}/)([\w./-]*[\w/-])")
+_PATH = re.compile(r"(\.(?<![\w./}'\"-].)\./(?:\.\./)*|\$\{CLAUDE_PLUGIN_ROOT\}/)([\w./-]*[\w/-])")
 
 
 class Layout:

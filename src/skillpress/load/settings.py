@@ -91,13 +91,20 @@ def _fields(kind: type[Struct]) -> dict[str, structs.FieldInfo]:
     return {field.encode_name: field for field in structs.fields(kind)}
 
 
-def _choose(kind: Any, node: Node) -> Any:
-    """Of the types that a key allows, the one that suits the shape of its value."""
+@cache
+def _options(kind: Any) -> list[Any]:
     if get_origin(kind) is Annotated:
         kind = get_args(kind)[0]
     if get_origin(kind) not in (Union, UnionType):
-        return kind
-    options = [option for option in get_args(kind) if option is not NoneType]
+        return [kind]
+    return [option for option in get_args(kind) if option is not NoneType]
+
+
+def _choose(kind: Any, node: Node) -> Any:
+    """Of the types that a key allows, the one that suits the shape of its value."""
+    options = _options(kind)
+    if len(options) == 1:
+        return options[0]
     if isinstance(node.content, str):
         is_switch = not node.quoted and node.content.lower() in ("true", "false", "no", "off")
         suited = [bool] if is_switch and bool in options else [o for o in options if o is str]

@@ -5,14 +5,14 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from skillpress.document import Document, parse_document
-from skillpress.files import join, relative_to
+from skillpress.files import join
 from skillpress.load.json_file import as_list
 from skillpress.load.manifests import CLAUDE
 from skillpress.load.outline import Outline
 from skillpress.load.screens import excluding, plugin_files_only
 from skillpress.load.tree import Tree
 from skillpress.model import Skill
-from skillpress.problems import Place, suggest
+from skillpress.problems import BadInputError, Place, suggest
 
 SKILL_FILES = ("SKILL.md.j2", "SKILL.md")
 _HOST_FOLDERS = (".agents/skills", ".claude/skills")
@@ -145,17 +145,20 @@ class SkillFinder:
         if len(mains) > 1:
             cause = "This skill has both SKILL.md and SKILL.md.j2."
             self.tree.problems.error("duplicate-name", Place(mains[1]), cause, "Keep one of them.")
-        # If it cannot be read, a harmless stand-in keeps later stages from blaming it again.
-        document = Document(mains[0], "", {}, "").with_field("description", "unreadable")
-        with self.tree.problems.collecting():
+        try:
             if (text := self.tree.text(mains[0])) is None:
                 return None
             is_template = mains[0].endswith(".j2")
             parsed = None if is_template else parse_document(mains[0], text, self.tree.problems)
             document = parsed or Document(mains[0], "", {}, text)
+        except BadInputError as error:
+            self.tree.problems.extend(error.problems)
+            # A harmless stand-in keeps later stages from blaming it again.
+            document = Document(mains[0], "", {}, "").with_field("description", "unreadable")
         folder = origin.rpartition("/")[2] or _folder_for(document, self.tree.root.name)
+        inside = len(f"{origin}/") if origin else 0
         files = {
-            f"skills/{folder}/{relative_to(origin, path)}": file
+            f"skills/{folder}/{path[inside:]}": file
             for path in paths
             if path not in mains and (file := self.tree.file(path))
         }

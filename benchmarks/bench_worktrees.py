@@ -1,17 +1,14 @@
-"""The worktrees plugin, run from a bundle: server start, create, status and remove."""
+"""The worktrees plugin, run from a bundle: create, status and remove."""
 
 import itertools
-import json
 import os
-import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from benchmarks.mcp_client import connected
 from benchmarks.timing import race, report
 from tests.support import REPOSITORY, git, make_repository, write_tree
 from tests.worktrees.helpers import SERVER
@@ -26,43 +23,6 @@ services:
 env:
   DATABASE_URL: postgresql://localhost:${{DB_PORT}}/app_${{WORKTREE_NAME}}
 """
-SDK_SERVER = """\
-from mcp.server import MCPServer
-server = MCPServer("sdk")
-@server.tool()
-def worktree_create(branch: str) -> str:
-    return branch
-server.run()
-"""
-
-
-class Session:
-    def __init__(self, process: subprocess.Popen) -> None:
-        self.process = process
-
-    def send(self, **message: object) -> None:
-        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
-
-    def ask(self, method: str, **params: object) -> dict:
-        self.send(id=1, method=method, params=params)
-        result = json.loads(self.process.stdout.readline())["result"]
-        assert not result.get("isError"), result
-        return result
-
-    def call(self, tool: str, **arguments: object) -> dict:
-        return self.ask("tools/call", name=tool, arguments=arguments)["structuredContent"]
-
-
-@contextmanager
-def connected(command: list[str], folder: Path) -> Iterator[Session]:
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        command, cwd=folder, stdin=pipe, stdout=pipe, text=True, process_group=0
-    ) as process:
-        session, client = Session(process), {"name": "benchmark", "version": "1"}
-        session.ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
-        session.send(method="notifications/initialized")
-        yield session
 
 
 def run(folder: Path, *command: str) -> None:
@@ -76,21 +36,6 @@ def project(folder: Path, plugin: list[str], files: int) -> Path:
     write_tree(folder, {".env": "KEY=1\n", **{f"node_modules/{name}": "" for name in sources}})
     run(folder, *plugin, "trust")
     return folder
-
-
-def server_start(folder: Path, plugin: list[str]) -> None:
-    def list_tools(command: list[str]) -> None:
-        with connected(command, folder) as session:
-            assert session.ask("tools/list")["tools"]
-            os.killpg(session.process.pid, signal.SIGKILL)  # its exit is not what is timed
-
-    contenders = {
-        "worktrees": lambda: list_tools([*plugin, "serve"]),
-        "official SDK, one tool": lambda: list_tools([sys.executable, "-c", SDK_SERVER]),
-    }
-    report(
-        "MCP server, spawn through the launcher to tools/list", race(contenders, 10), "worktrees"
-    )
 
 
 def create_and_remove(folder: Path, plugin: list[str], files: int, rounds: int) -> None:
@@ -143,7 +88,6 @@ def main() -> None:
         identity = "[user]\nname = Benchmark\nemail = benchmark@example.com\n"
         home = write_tree(scratch / "home", {".gitconfig": identity})
         with patch.dict(os.environ, HOME=str(home), SKILLPRESS_PYTHON=sys.executable):
-            server_start(scratch, ["sh", f"{bundle}/hooks/launcher.sh", *arguments])
             create_and_remove(scratch / "small", plugin, files=50, rounds=15)
             create_and_remove(scratch / "large", plugin, files=5000, rounds=5)
             status_of_fifty(scratch / "fifty", plugin)

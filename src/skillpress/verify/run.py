@@ -10,10 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skillpress.bundle import Bundle
 from skillpress.emit import emit
-from skillpress.pipeline import Build
+from skillpress.pipeline import Build, assemble
+from skillpress.templates import Templates
 from skillpress.verify import cursor
 from skillpress.verify.carrier import check_carrier
 from skillpress.verify.files import check_files
@@ -37,10 +39,21 @@ class Options(Struct, frozen=True):
     time_limit: float = TIME_LIMIT
 
 
+def _under_a_free_name(build: Build) -> Build:
+    """A host refuses a reserved marketplace from a folder, even to the owner of the name."""
+    project = build.project
+    if not any(
+        h.catalog and project.name in h.catalog.reserved for h in project.harnesses.values()
+    ):
+        return build
+    return assemble(replace(project, name="on-trial"), Templates(project.source), build.problems)
+
+
 class Verification:
     """Creating one writes the build to `output`, inside `folder`; `run` checks what is there."""
 
     def __init__(self, build: Build, folder: Path, options: Options) -> None:
+        build = _under_a_free_name(build)
         self.build, self.folder, self.options = build, folder, options
         self.output = self._installed_output = folder / "dist"
         emit(build, self.output)

@@ -49,8 +49,7 @@ def resolve_workspace(given: str | None, meta: Mapping[str, Any] | None = None) 
 
 def _implied_workspace(meta: Mapping[str, Any]) -> str:
     # Codex and Copilot start a server in the plugin's folder, and each has its own way to tell.
-    for find in (lambda: _codex_workspace(meta), _current_folder, _copilot_workspace):
-        folder = find()
+    for folder in (_codex_workspace(meta), _current_folder(), _copilot_workspace()):
         if folder and os.path.isdir(folder) and not _in_bundle(folder):
             return folder
     raise Refusal(

@@ -21,6 +21,7 @@ manifest:
 catalog: {path: .github/plugin/marketplace.json, dialect: claude}
 
 skills:
+  name_pattern: "[A-Za-z0-9][A-Za-z0-9._:-]*"
   max_name: 64
   max_description: 1024
   text_keys: [argument-hint]

@@ -22,6 +22,7 @@ manifest:
 
 skills:
   needs: [name, description]
+  name_pattern: "[^:/]+"
   user_only: command
   root: ${extensionPath}
 

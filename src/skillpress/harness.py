@@ -36,6 +36,8 @@ class SkillFacts(Settings, frozen=True):
     """Frontmatter keys without which the host drops a skill."""
     text_keys: list[str] = []
     """Frontmatter keys, besides name and description, that must be strings."""
+    name_pattern: str | None = None
+    """A name that does not match this is dropped or changed by the host."""
     max_name: int | None = None
     max_description: int | None = None
     description_cut_at: int | None = None

@@ -130,6 +130,13 @@ def test_a_missing_name_is_added_where_it_is_needed(source):
     assert "name" not in frontmatter(source.text("claude", PATH))
 
 
+def test_a_name_that_a_host_would_drop_or_change(source):
+    report = source.write({PATH: skill("kit/web"), "skills/技能/SKILL.md": skill("技能")}).build()
+    names = {harness: frontmatter(source.text(harness, PATH))["name"] for harness in HOSTS}
+    assert names == dict.fromkeys(HOSTS, "kit/web") | {"copilot": "one", "gemini": "one"}
+    assert fates(report, "skill", "技能") == dict.fromkeys(HOSTS, "native") | {"copilot": "dropped"}
+
+
 def test_what_one_host_cannot_load_is_a_warning_and_stops_nothing(source):
     name = "n" * 65
     report = source.write(

@@ -1,8 +1,11 @@
 """Skills, changed only where the host would drop or misread them."""
 
+import re
+
 from skillpress.bundle import Bundle, Kind, Listed
 from skillpress.document import Document, parse_document
 from skillpress.files import decode_text, text_file
+from skillpress.harness import SkillFacts
 from skillpress.lower import syntax
 from skillpress.model import USER_ONLY, Skill
 from skillpress.problems import Place, refuse
@@ -30,9 +33,9 @@ def add_skill(
             bundle.drop(kind, name, place, f"it cannot be kept from the model; {UNENFORCED}")
             return
         changes, is_user_only = [*changes, "the model can start it too"], False
-    if "name" in facts.needs and document.head and not document.name:
-        document = document.with_field("name", folder)
-        changes = [*changes, "it got its folder's name"]
+    if document.head and (better := _better_name(facts, document.name, folder)):
+        document = document.with_field("name", better)
+        changes = [*changes, "it got a name that the host accepts"]
     document, fitted = fit(bundle, document, syntax.features_of(document, kind == "command"), 2)
     bundle.add(f"skills/{folder}/SKILL.md", document.as_file)
     if is_user_only and facts.user_only == "policy-file":
@@ -45,6 +48,18 @@ def add_skill(
     bundle.keep(kind, name, place, changes + fitted, called)
     if not is_user_only:
         bundle.listed.append(Listed(bundle.skill_name(called), document.description, folder))
+
+
+def _better_name(facts: SkillFacts, name: str, folder: str) -> str | None:
+    """The folder's name, or failing that a plainer one, where the host cannot use the skill's."""
+    if (name or "name" not in facts.needs) and _accepts(facts, name or folder):
+        return None
+    plain = "-".join(re.findall("[A-Za-z0-9]+", name or folder))
+    return next((other for other in (folder, plain) if other and _accepts(facts, other)), None)
+
+
+def _accepts(facts: SkillFacts, name: str) -> bool:
+    return not facts.name_pattern or re.fullmatch(facts.name_pattern, name) is not None
 
 
 def report_guards(bundle: Bundle, name: str, document: Document) -> None:
@@ -95,6 +110,9 @@ def _obstacle(bundle: Bundle, document: Document, folder: str) -> str | None:
         reason, fix = "it has no description", "Add a `description` that says when to use it."
     elif facts.max_name and len(document.name or folder) > facts.max_name:
         reason, fix = f"its name is over {facts.max_name} characters", "Shorten the name."
+        place = document.place("name")
+    elif not _accepts(facts, document.name or folder):
+        reason, fix = "its name has characters that are not allowed", "Use a-z, digits and hyphens."
         place = document.place("name")
     else:
         return None

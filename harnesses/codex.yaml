@@ -21,7 +21,7 @@ manifest:
          skills, mcpServers, interface]
   max_prompts: 3
   max_prompt: 128
-catalog: {path: .agents/plugins/marketplace.json, dialect: codex}
+catalog: {path: .agents/plugins/marketplace.json, dialect: codex, reserved: [openai-curated]}
 
 skills:
   name: "{plugin}:{skill}"

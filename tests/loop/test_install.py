@@ -95,6 +95,8 @@ def test_a_refresh_equals_a_first_install(skillpress, source, project):
         (RECORD, '{"format": 2, "installed": "other"}', "newer skillpress"),
         (RECORD, "<<<<<<< HEAD", "damaged"),
         (RECORD, '{"format": 1, "made_paths": ["../home"]}', "outside the project"),
+        (RECORD, '{"format": 1, "made_paths": ["a\\u0000"]}', "damaged"),
+        ("GEMINI.md", "Mine.".encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_an_obstacle_is_named_and_nothing_changes(skillpress, source, project, path, content, said):
@@ -298,3 +300,65 @@ def test_a_failed_write_leaves_what_the_next_run_can_undo(skillpress, source, pr
     assert b"File too large" in subprocess.run(command, capture_output=True).stderr
     skillpress("uninstall", "--project")
     assert list(project.iterdir()) == []
+
+
+def test_new_settings_at_home_are_private(skillpress, source, home):
+    """The hosts go on to keep keys in them."""
+    write_tree(source, WITH_CODE)
+    skillpress("install", source, "--user", "--harness=claude", "--harness=codex")
+    for name in (".claude.json", ".claude/settings.json", ".codex/config.toml", RECORD):
+        assert (home / name).stat().st_mode & 0o777 == 0o600
+
+
+def test_a_refresh_keeps_permissions_and_follows_the_executable_bit(skillpress, source, project):
+    skillpress("install", source, *CLAUDE)
+    modes = {"SKILL.md": (0o600, 0o600), "leaves.csv": (0o640, 0o750), "run.sh": (0o700, 0o600)}
+    for name, (tightened, _) in modes.items():
+        (project / ".claude/skills/brew" / name).chmod(tightened)
+    edit(source / "skills/brew/SKILL.md", "Do it.", "Redo it.")
+    (source / "skills/brew/leaves.csv").chmod(0o755)
+    (source / "skills/brew/run.sh").write_text("No script now.")
+    (source / "skills/brew/run.sh").chmod(0o644)
+    skillpress("install", source, *CLAUDE)
+    for name, (_, refreshed) in modes.items():
+        assert (project / ".claude/skills/brew" / name).stat().st_mode & 0o777 == refreshed
+
+
+def test_read_only_settings_stop_the_run_before_any_change(skillpress, source, project):
+    write_tree(project, {".claude/settings.json": "{}\n"})
+    (project / ".claude/settings.json").chmod(0o444)
+    before = snapshot(project)
+    assert "read-only" in skillpress("install", source, *CLAUDE, status=1).stderr
+    assert snapshot(project) == before
+
+
+def test_a_record_among_the_dotfiles_stays_linked(skillpress, source, home, tmp_path):
+    skillpress("install", source, "--user", "--harness=claude")
+    (home / RECORD).rename(tmp_path / "record.json")
+    (home / RECORD).symlink_to(tmp_path / "record.json")
+    skillpress("install", source, "--user", "--harness=codex")
+    assert "codex" in (tmp_path / "record.json").read_text()
+
+
+def test_a_damaged_record_stops_only_its_own_site(skillpress, source, project, home):
+    write_tree(home, {RECORD: "<<<<<<< HEAD"})
+    skillpress("install", source, *CLAUDE)
+    skillpress("uninstall", source, *CLAUDE)
+    assert list(project.iterdir()) == []
+    assert "damaged" in skillpress("uninstall", source, "--user", status=1).stderr
+
+
+def test_uninstall_names_a_record_that_cannot_be_read(skillpress, project):
+    (project / RECORD).mkdir()
+    assert "bad-record" in skillpress("uninstall", "--project", status=1).stderr
+
+
+@pytest.mark.parametrize("form", [CLAUDE, ("--harness=cursor",)])
+def test_a_renamed_plugin_replaces_its_old_self(skillpress, source, project, home, form):
+    config = "name: acme\nplugins:\n  NAME: {skills: [start, brew], bootstrap: start}\n"
+    for name in ("old-name", "new-name"):
+        write_tree(source, {"skillpress.yaml": config.replace("NAME", name)})
+        skillpress("install", source, *form)
+    files = read_tree(project) | read_tree(home)
+    assert "new-name" in str(files)
+    assert "old-name" not in str(files)

@@ -10,7 +10,7 @@ from skillpress.install import as_files
 from skillpress.install.choice import check_plugins, usual_plugins
 from skillpress.install.flat.facts import load_targets
 from skillpress.install.hosts import is_present
-from skillpress.install.record import Site
+from skillpress.install.record import installed_at
 from skillpress.install.run import running
 from skillpress.load import load
 from skillpress.load.harnesses import load_harnesses
@@ -96,9 +96,7 @@ def _ask_plugins(project: Project, form: str) -> tuple[str, ...]:
             return str(error)
         return None
 
-    site = Site(form == "project")
-    site.load()
-    installed = [each.plugin for each in site.record.installed if each.marketplace == project.name]
+    installed = [e.plugin for e in installed_at(form == "project") if e.marketplace == project.name]
     titles = {plugin.name: f"{plugin.name}: {plugin.description}" for plugin in project.plugins}
     ticked = installed or usual_plugins(project, list(titles), ())
     return installing.ask_some("Which plugins?", titles, ticked, objection)

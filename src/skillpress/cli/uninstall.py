@@ -7,7 +7,7 @@ import click
 from skillpress.cli import installing
 from skillpress.cli.output import reporting
 from skillpress.config import CONFIG_FILE
-from skillpress.install.record import Installed, Site
+from skillpress.install.record import Installed, installed_at
 from skillpress.install.run import running
 from skillpress.load.harnesses import load_harnesses
 from skillpress.load.outline import read_overview
@@ -62,9 +62,7 @@ def _everything() -> dict[str, list[Installed]]:
     """What is installed, by form."""
     found: dict[str, list[Installed]] = {form: [] for form in _FLAGS}
     for is_project in {False, Path.cwd().resolve() != Path.home().resolve()}:
-        site = Site(is_project)
-        site.load()
-        for each in site.record.installed:
+        for each in installed_at(is_project):
             found["project" if is_project else "user" if each.is_flat else "hosts"].append(each)
     return found
 

@@ -12,7 +12,7 @@ from skillpress.install.flat import FlatPlugin
 from skillpress.install.flat.facts import PLAIN_HARNESS, Layout, Target, load_targets
 from skillpress.install.hosts import is_present
 from skillpress.install.placement import Placement
-from skillpress.install.record import Installed, Site
+from skillpress.install.record import Installed, Site, installed_at
 from skillpress.install.run import Run
 from skillpress.load import load
 from skillpress.load.harnesses import load_harnesses
@@ -73,14 +73,14 @@ def _choose(
     built_as: dict[str, str],
     named: Collection[str],
 ) -> tuple[dict[str, list[str]], list[Installed]]:
-    """The plugins for each host, and the alternatives that give way."""
+    """The plugins for each host, and those that go."""
     chosen, leaving = {}, []
     for name, model in built_as.items():
         harness = targets[name].harness
         run.refuse_both_forms(project.name, harness, is_flat=True)
         offered = [plugin.name for plugin in project.plugins if model in plugin.harnesses]
-        chosen[name], rivals = run.choose(project, harness, offered, named)
-        leaving += rivals
+        chosen[name], going = run.choose(project, harness, offered, named)
+        leaving += going
     return chosen, leaving
 
 
@@ -136,11 +136,10 @@ def _keep_out_of_source(project: Project, site: Site, placement: Placement) -> N
 
 def _advise_on_doubles(run: Run, project: Project, placements: list[Placement]) -> None:
     """A team's project gets the files whatever one member has at home, who can then remove that."""
-    home = Site(is_project=False)
-    home.load()
+    at_home = installed_at(is_project=False)
     for own in (placement.installed for placement in placements):
         for plugin in (own.plugin, *rivals_of(project, own.plugin)):
-            for each in home.record.installed:
+            for each in at_home:
                 if each.key == (own.marketplace, plugin, own.harness):
                     flags = f"{'--user ' * each.is_flat}--harness {own.harness} --plugin {plugin}"
                     run.report.todo.append(

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from skillpress.emit.diff import Diff, Folders, compare, parent
 from skillpress.emit.write import apply
-from skillpress.files import Plan
+from skillpress.files import File, Plan
 from skillpress.install.record import Entry, Installed, Site, digest
 from skillpress.install.shared_files import SharedFile, open_shared
 from skillpress.problems import Problems
@@ -132,6 +132,8 @@ class Changes:
             installed.entries = [e for e in installed.entries if self._add(e, written[e.address])]
         for file in self._shared.values():
             file.tidy()
+        for file in self._edited():
+            file.check_writable()
 
     def _add(self, entry: Entry, written: list[Any]) -> bool:
         """Returns whether the entry is ours, and not the user's own copy of it."""
@@ -166,19 +168,19 @@ class Changes:
             record.made_paths |= self._new_paths(edited)
             record.installed += self._arriving
             site.save()
-        for path in (*self.diff.surplus, *self.diff.changed):
+        for path in self.diff.surplus:
             os.unlink(site.prefix + path)
+        for path in self.diff.changed:
+            _refresh(site.prefix + path, self._plan[path])
+        for path in (*self.diff.surplus, *self.diff.changed):
             _remove_bytecode(site.prefix + path)
         self._prune()
-        if writes := [*self.diff.missing, *self.diff.changed]:
-            for folder in {parent(path) for path in self.diff.changed}:
-                os.makedirs(site.prefix + folder, exist_ok=True)
-            apply(site.prefix, self._plan, Diff(missing=writes), iter)
+        apply(site.prefix, self._plan, Diff(missing=self.diff.missing), iter)
         for file in edited:
             if file.path in record.made_paths and not file.text.strip():
                 os.unlink(site.prefix + file.path)
             else:
-                write_atomically(site.prefix + file.path, file.content)
+                site.write_settings(site.prefix + file.path, file.content)
         self._prune()
         record.made_paths = {p for p in record.made_paths if os.path.lexists(site.prefix + p)}
         for installed in self._staying:
@@ -205,6 +207,13 @@ class Changes:
 
 def _entries_of(installs: list[Installed]) -> list[Entry]:
     return [entry for installed in installs for entry in installed.entries]
+
+
+def _refresh(path: str, file: File) -> None:
+    """It stays as private as the user has made it. Whoever may read a script may run it."""
+    write_atomically(path, file.read())
+    mode = os.stat(path).st_mode & 0o666
+    os.chmod(path, mode | (mode & 0o444) >> 2 if file.executable else mode)
 
 
 def _remove_bytecode(path: str) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from skillpress.files import is_bundle_path
-from skillpress.problems import Place, refuse
+from skillpress.problems import BadInputError, Place, refuse
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.files import write_atomically
 
@@ -80,7 +80,8 @@ class Site:
         if is_project and self.base == Path.home().resolve():
             raise Refusal("This is your home folder. Use --user, or go to a project.")
         self.prefix = os.path.join(self.base, "")
-        self._file = self.base / INSTALL_RECORD
+        file = self.base / INSTALL_RECORD
+        self._file = file if is_project else Path(os.path.realpath(file))
         self.record = Record(FORMAT)
 
     def locate(self, path: str) -> str:
@@ -96,7 +97,9 @@ class Site:
         return Place(os.path.normpath(self.prefix + path), line)
 
     def shown(self, path: str) -> str:
-        return path if self.is_project else f"~/{path}"
+        if self.is_project:
+            return path
+        return self.place(path).file if path.startswith("../") else f"~/{path}"
 
     def load(self) -> None:
         place = self.place(INSTALL_RECORD)
@@ -106,11 +109,17 @@ class Site:
                 cause = "A newer skillpress installed here."
                 raise refuse("bad-record", place, cause, "Upgrade skillpress.")
             self.record = msgspec.json.decode(content, type=Record)
-            # A project's record comes with a clone, from anyone.
-            if self.is_project and not all(map(is_bundle_path, self._recorded_paths())):
-                raise ValueError("it names a path outside the project")
+            for path in self._recorded_paths():
+                if not path or "\0" in path:
+                    raise ValueError(f"{path!r} is no path")
+                # A project's record comes with a clone, from anyone.
+                if self.is_project and not is_bundle_path(path):
+                    raise ValueError(f"{path} is outside the project")
         except FileNotFoundError:
             return
+        except OSError as error:
+            cause = f"The record of what is installed here cannot be read: {error.strerror}."
+            raise refuse("bad-record", place, cause, "Mend that, and try again.") from None
         except (msgspec.DecodeError, ValueError) as error:
             cause = f"The record of what is installed here is damaged: {error}."
             fix = "Restore it, or delete it together with what it lists."
@@ -128,4 +137,18 @@ class Site:
             return
         self.record.installed.sort(key=lambda installed: installed.key)
         content = msgspec.json.encode(self.record, order="deterministic")
-        write_atomically(self._file, msgspec.json.format(content, indent=1) + b"\n")
+        self.write_settings(str(self._file), msgspec.json.format(content, indent=1) + b"\n")
+
+    def write_settings(self, file: str, content: bytes) -> None:
+        """At home a new file is private: a host keeps that mode when it stores a key there."""
+        write_atomically(file, content, 0o666 if self.is_project else 0o600)
+
+
+def installed_at(is_project: bool) -> list[Installed]:
+    """For hints. A damaged record stops only a run at its own site."""
+    site = Site(is_project)
+    try:
+        site.load()
+    except BadInputError:
+        return []
+    return site.record.installed

@@ -39,7 +39,7 @@ class Run:
     def choose(
         self, project: Project, harness: Harness, offered: list[str], named: Collection[str]
     ) -> tuple[list[str], list[Installed]]:
-        """The plugins to install in a host, and the alternatives that give way to them."""
+        """The plugins to install in a host, and those that go: rivals, or no longer offered."""
         recorded = self.recorded(project.name, harness.name)
         if named:
             chosen = [name for name in offered if name in named]
@@ -55,8 +55,10 @@ class Run:
                 for name in offered
                 if name not in chosen
             ]
-        rivals = {rival for name in chosen for rival in rivals_of(project, name)}
-        return chosen, [each for each in recorded if each.plugin in rivals]
+        leaving = {rival for name in chosen for rival in rivals_of(project, name)}
+        if not named:
+            leaving |= {each.plugin for each in recorded}.difference(offered)
+        return chosen, [each for each in recorded if each.plugin in leaving]
 
     def refuse_both_forms(self, marketplace: str, harness: Harness, is_flat: bool) -> None:
         if any(each.is_flat != is_flat for each in self.recorded(marketplace, harness.name)):

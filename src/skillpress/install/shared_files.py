@@ -1,7 +1,9 @@
 """Files that the user writes too. Our entries come and go, and every other byte stays."""
 
 import json
+import os
 import re
+import stat
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +24,8 @@ class SharedFile(ABC):
         file = Path(site.prefix + path)
         self.exists = file.exists()
         self.original = file.read_bytes() if self.exists else b""
+        if b"\0" in self.original:
+            raise self._unfit("This is not UTF-8 text. It may have been saved as UTF-16.")
         text = self.original.decode(errors="surrogateescape")
         self._bom = _BOM if text.startswith(_BOM) else ""
         self.text = text.removeprefix(_BOM)
@@ -43,11 +47,15 @@ class SharedFile(ABC):
     def tidy(self) -> None:  # noqa: B027 - only JSON needs containers around an entry
         """Remove what was made only to hold entries, if it holds none."""
 
-    def _appendix(self, lines: str) -> str:
-        return f"\n{lines}".replace("\n", "\r\n" if "\r\n" in self.text else "\n")
+    def check_writable(self) -> None:
+        """Replacing a file would get past its lock, or fail when the rest is done."""
+        file = self.site.prefix + self.path
+        if self.exists and not (os.stat(file).st_mode & stat.S_IWUSR and os.access(file, os.W_OK)):
+            raise self._unfit("This has to be edited, and it is read-only.")
 
     def _append(self, lines: str) -> None:
-        self.text += self._appendix(lines) if self.text else lines
+        line_end = "\r\n" if "\r\n" in self.text else "\n"
+        self.text += f"\n{lines}".replace("\n", line_end) if self.text else lines
 
     def _cut(self, start: int, end: int) -> None:
         """Undo `_append`, also where the user has written on after it."""

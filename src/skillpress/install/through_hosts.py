@@ -33,9 +33,9 @@ def install(
         if harnesses or is_present(harness):
             run.refuse_both_forms(project.name, harness, is_flat=False)
             offered = {b.plugin.name: b for b in build.bundles if b.harness is harness}
-            chosen, rivals = run.choose(project, harness, list(offered), plugins)
+            chosen, leaving = run.choose(project, harness, list(offered), plugins)
             host = HostCommands(harness, project.name, output, run.site.record, run.dry_run)
-            jobs.append(_Job(host, rivals, [offered[name] for name in chosen]))
+            jobs.append(_Job(host, leaving, [offered[name] for name in chosen]))
         else:
             run.report.notes.append(f"{harness.title} was not found on this machine.")
     if not jobs:

@@ -10,6 +10,7 @@ import tarfile
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from skillpress.bundle import Bundle
 from skillpress.files import File, Plan, text_file
@@ -66,14 +67,21 @@ def _zip(files: Plan, moment: int) -> bytes:
 
 
 def _tar_gz(files: Plan, moment: int) -> bytes:
-    plain, buffer = io.BytesIO(), io.BytesIO()
-    with tarfile.open(
-        fileobj=plain, mode="w", format=tarfile.PAX_FORMAT, encoding="utf-8"
-    ) as archive:
-        for path, file in files.items():
-            member = tarfile.TarInfo(path)
-            member.size, member.mode, member.mtime = file.size, _mode(file), moment
-            archive.addfile(member, io.BytesIO(file.read()))
+    plain, buffer = bytearray(), io.BytesIO()
+    for path, file in files.items():
+        content = file.read()
+        plain += _tar_header(path, len(content), _mode(file), moment) + content
+        plain += bytes(-len(plain) % tarfile.BLOCKSIZE)
+    plain += bytes(2 * tarfile.BLOCKSIZE)
+    plain += bytes(-len(plain) % tarfile.RECORDSIZE)
     with gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=_LEVEL, mtime=0) as compressed:
-        compressed.write(plain.getbuffer())
+        compressed.write(plain)
     return buffer.getvalue()
+
+
+@cache
+def _tar_header(path: str, size: int, mode: int, moment: int) -> bytes:
+    """Slow to make, and most are the same for every harness."""
+    member = tarfile.TarInfo(path)
+    member.size, member.mode, member.mtime = size, mode, moment
+    return member.tobuf(tarfile.PAX_FORMAT, "utf-8")

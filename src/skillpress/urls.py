@@ -9,8 +9,14 @@ _FORGE = re.compile(
 
 
 def without_credentials(url: str) -> str:
-    """Over HTTP the user name may itself be a token."""
-    return re.sub(r"^(https?://)[^/]*@|^(\w+://[^/:@]*):[^/]*(?=@)", r"\1\2", url)
+    """A token can be the password, part of the query or, except over SSH, the user name."""
+    scheme, separator, rest = url.partition("://")
+    if not separator:
+        return url
+    authority, slash, path = rest.partition("/")
+    login, _, host = authority.rpartition("@")
+    user = f"{login.partition(':')[0]}@" if login and "ssh" in scheme else ""
+    return f"{scheme}://{user}{host}{slash}{path}".partition("?")[0]
 
 
 def public_url(url: str) -> str:

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from skillpress.urls import public_url
-from tests.loop.support import edit, skill
+from tests.loop.support import WITH_CODE, edit, skill
 from tests.support import git, make_repository, read_tree, write_tree
 
 BRANCHES = ("marketplace", "marketplace-gemini-acme")
@@ -40,6 +40,7 @@ def release(source, version, text):
 
 def test_a_clone_holds_the_build_even_with_windows_line_ends(skillpress, source, clone):
     write_tree(source, {'skills/brew/绿 "a\\b".md': "Odd.\n", ".gitattributes": "* text=auto\n"})
+    git(source, "add", "--all")
     git(source, "config", "core.autocrlf", "true")
     skillpress("publish", source, "--push")
     skillpress("build", source)
@@ -85,6 +86,20 @@ def test_with_no_change_there_is_no_commit_but_an_earlier_one_is_pushed(skillpre
     assert [outcome(), outcome()] == [{(True, False)}, {(False, False)}]
     assert [outcome("--push"), outcome("--push")] == [{(False, True)}, {(False, False)}]
     assert [git(remote, "rev-list", "--count", branch) for branch in BRANCHES] == ["1", "1"]
+
+
+@pytest.mark.parametrize(
+    "path", ["notes.md", "skills/brew/notes.md", "skills/draft/SKILL.md", "commands/draft.md"]
+)
+def test_an_untracked_file_is_not_published(skillpress, source, remote, path):
+    git(write_tree(source, WITH_CODE), "add", "--all")
+    write_tree(source, {path: skill("draft", "Private.")})
+    said = skillpress("publish", source, "--push", status=1).stderr
+    assert f"{path}:1: error[untracked-file]" in said
+    assert "marketplace" not in refs(source) + refs(remote)
+    write_tree(source, {".gitignore": f"/{path}\n"})
+    skillpress("publish", source, "--push")
+    assert "Private." not in git(remote, "log", "--patch", *BRANCHES)
 
 
 def test_a_published_version_keeps_its_content(skillpress, source, remote):
@@ -207,6 +222,9 @@ def test_cursor_s_commands_in_the_readme_work(skillpress, source, remote, home):
         ("https://x:secret@github.com/a/b", "https://github.com/a/b.git"),
         ("ssh://git:secret@example.test:22/b", "ssh://git@example.test:22/b"),
         ("https://a@b:c@example.test/x@y", "https://example.test/x@y"),
+        ("https://example.test/b.git?private_token=secret", "https://example.test/b.git"),
+        ("git+HTTPS://secret@example.test/b", "git+HTTPS://example.test/b"),
+        ("https::https://x:secret@example.test/b", "https::https://example.test/b"),
         ("git@example.test:b.git", "git@example.test:b.git"),
     ],
 )

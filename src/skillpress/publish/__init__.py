@@ -1,16 +1,18 @@
 """Commit a build to a branch from which hosts can install it."""
 
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from skillpress.bundle import Bundle
-from skillpress.files import Plan, text_file
+from skillpress.files import Plan, folders_above, join, text_file
 from skillpress.lower import GITATTRIBUTES
+from skillpress.model import Plugin
 from skillpress.pipeline import Build
-from skillpress.problems import Problems
+from skillpress.problems import Place, Problems
 from skillpress.publish.readme import own_branch, readme
 from skillpress.publish.repository import Commit, Listing, Repository
 from skillpress.urls import public_url
@@ -54,6 +56,7 @@ class Publication:
 
     def publish(self, push: bool, dry_run: bool) -> list[Branch]:
         repository = self.repository
+        self._refuse_untracked()
         if push:
             if not repository.remote:
                 raise Refusal(
@@ -74,6 +77,19 @@ class Publication:
         if not dry_run and (pushed := {b.name: b.tip for b in branches if b.is_pushed and b.tip}):
             repository.push(pushed)
         return branches
+
+    def _refuse_untracked(self) -> None:
+        """A plugin ships its whole folder, and a note left lying there is not for the public."""
+        if not (untracked := self.repository.untracked()):
+            return
+        problems = Problems()
+        shipped = {path for plugin in self.build.project.plugins for path in _sources_of(plugin)}
+        shipped |= {folder for path in shipped for folder in folders_above(path)}
+        for path in sorted(untracked & shipped):
+            cause = "This would be published, and git does not track it."
+            fix = "`git add` it, or list it in .gitignore."
+            problems.error("untracked-file", Place(path), cause, fix)
+        problems.stop_on_errors()
 
     def _plans(self) -> dict[str, Plan]:
         """The marketplace comes first."""
@@ -149,6 +165,17 @@ class Publication:
         versions = [f"{plugin.name} {plugin.version}" for plugin in project.plugins]
         lines = versions if len(versions) == 1 else [project.name, "", *versions]
         return "Publish " + "\n".join(lines) + "\n"
+
+
+def _sources_of(plugin: Plugin) -> Iterator[str]:
+    yield from plugin.origins.values()
+    yield from (hook.place.file for hook in plugin.hooks)
+    yield from (server.place.file for server in plugin.servers)
+    yield from (prompt.document.file for prompt in (*plugin.commands, *plugin.agents))
+    for skill in plugin.skills:
+        yield skill.document.file
+        for path in skill.files:
+            yield join(skill.origin, path.removeprefix(f"skills/{skill.folder}/"))
 
 
 def _example(bundle: Bundle, listing: Listing, published: Listing) -> str:

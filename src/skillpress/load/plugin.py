@@ -14,7 +14,7 @@ from skillpress.load.manifests import CODEX, map_icons
 from skillpress.load.outline import Outline
 from skillpress.load.payload import Payload
 from skillpress.load.skills import Shelf, SkillFinder
-from skillpress.load.tree import Tree
+from skillpress.load.tree import MAX_TEXT_BYTES, Tree
 from skillpress.model import USER_ONLY, Hook, Plugin, Prompt, Skill
 from skillpress.problems import Place
 
@@ -114,7 +114,8 @@ def _relink(layout: Layout, document: Document) -> Document:
 def _relink_skill(layout: Layout, skill: Skill) -> Skill:
     files = dict(skill.files)
     for path, file in skill.files.items():
-        if path.endswith(".md") and b"../" in (content := file.read()):
+        is_prose = path.endswith(".md") and file.size <= MAX_TEXT_BYTES
+        if is_prose and b"../" in (content := file.read()):
             origin = join(skill.origin, path.split("/", 2)[2])
             text = layout.relink(content.decode(errors="surrogateescape"), Place(origin))
             content = text.encode(errors="surrogateescape")

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from skillpress.pipeline import press
 from tests.skills.catalog import (
     CANONICAL,
     PLUGINS,
@@ -13,6 +14,7 @@ from tests.skills.catalog import (
     pages,
     read_skill,
 )
+from tests.support import REPOSITORY
 
 every_skill = pytest.mark.parametrize("name", sorted(CANONICAL))
 
@@ -116,3 +118,8 @@ def test_execution_asks_for_a_workspace_and_design_does_not():
     asking = {name for name in CANONICAL if "using-git-worktrees" in skills_named_by(name)}
     assert {"executing-plans", "subagent-driven-development", "parallel-execution"} <= asking
     assert asking.isdisjoint({"brainstorming", "writing-plans"})
+
+
+def test_these_lists_are_what_the_plugins_ship():
+    shipped = {p.name: {s.name for s in p.skills} for p in press(REPOSITORY).project.plugins}
+    assert {name: shipped[name] for name in PLUGINS} == PLUGINS

@@ -49,6 +49,9 @@ def test_an_empty_config_means_plain_worktrees(repository, text):
         ('env:\n  A: "x\\nB=y"', "2: `A` must be one line"),
         ("dev: {}\nenv:\n  DEV_PORT: 1", "3: DEV_PORT is the leased port"),
         ("dev:\n  health_check: curl x", "2: `health_check` must be an http(s) URL"),
+        ("dev:\n  health_check: http://localhost:3000/up", "2: `health_check` would ask whatever"),
+        ("dev:\n  health_check: http://[::1]:$DEV_PORT", "2: $DEV_PORT is not filled in"),
+        ("dev: {}\nenv:\n  URL: x:$DEV_PORT/", "3: $DEV_PORT is not filled in; write ${DEV_PORT}"),
         ("hooks:\n  post_create: echo a: b", "2: mapping values are not allowed"),
     ],
 )

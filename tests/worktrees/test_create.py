@@ -273,3 +273,24 @@ def test_an_inherited_git_dir_is_ignored(repository, tmp_path, monkeypatch):
         patch.setenv("GIT_INDEX_FILE", str(other.root / ".git/index"))
         repository.create()
     assert (repository.branches(), other.branches()) == (["main", "task"], ["main"])
+
+
+@pytest.mark.parametrize("branch", ["origin/unfetched", "fork/task", "refs/heads/task", "v1"])
+def test_no_branch_is_made_to_shadow_another_kind_of_ref(repository, branch):
+    repository.git("update-ref", "refs/remotes/fork/task", "HEAD")
+    repository.git("tag", "v1")
+    assert f"with `base` {branch}" in repository.refusal("create", branch=branch)
+    repository.assert_untouched()
+
+
+def test_a_folder_of_other_worktrees_is_not_said_to_be_in_the_way(repository):
+    inner = repository.create("fix/login")
+    assert f"would hold the worktree {inner}" in repository.refusal("create", branch="fix")
+
+
+def test_work_begun_during_a_setup_that_then_fails_is_saved(repository):
+    repository.configure(hooks={"post_create": "echo begun > new.py; mkdir node_modules; false"})
+    message = repository.refusal("create", branch="task")
+    repository.assert_untouched()
+    copies = Path(message.rpartition(" are in ")[2].removesuffix("."))
+    assert {file.name: file.read_text() for file in copies.iterdir()} == {"new.py": "begun\n"}

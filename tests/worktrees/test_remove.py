@@ -1,5 +1,9 @@
+import os
+import shlex
 import shutil
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -238,6 +242,51 @@ def test_what_a_hook_left_running_inside_goes_with_the_worktree(repository, home
     assert watcher not in [each.pid for each in processes.process_table()]
 
 
+@pytest.mark.parametrize("place", ["/", "."])
+def test_a_daemon_that_a_hook_launched_is_never_signalled(repository, home, place):
+    launch = (
+        "import subprocess as s; "
+        f"print(s.Popen(['sleep', '600'], cwd='{place}', start_new_session=True, stdout=2).pid)"
+    )
+    python = shlex.join([sys.executable, "-c", launch])
+    hook = f'{python} > "$HOME/pids"; sleep 600 & echo $! >> "$HOME/pids"'
+    repository.configure(hooks={"post_create": hook})
+    repository.create()
+    daemon, watcher = map(int, (home / "pids").read_text().split())
+    try:
+        if place == ".":
+            assert f"sleep (pid {daemon})" in repository.refusal("remove", worktree="task")
+        repository.call("remove", worktree="task", force=place == ".")
+        assert {each.pid for each in processes.process_table()} & {daemon, watcher} == {daemon}
+    finally:
+        os.kill(daemon, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("mode", ["delete_branch", "promote"])
+def test_a_branch_that_was_not_named_is_neither_deleted_nor_pushed(repository, origin, mode):
+    git(repository.create(), "switch", "--quiet", "--create", "develop")
+    assert "is now on develop" in repository.refusal("remove", worktree="task", mode=mode)
+    assert repository.call("remove", worktree="develop", mode=mode)["branch"] == "develop"
+
+
+def test_build_folders_are_told_from_peoples_folders_of_the_same_name(repository):
+    patterns = ".env\nprivate/\nnode_modules/*\ndist/**\n!.gitkeep\n*.pdf\nnotes/*\nbuild/\n"
+    commit(repository.root, {".gitignore": patterns, "dist/.gitkeep": ""})
+    write_tree(repository.root, {"build/make.sh": ""})
+    repository.git("add", "--force", "build")
+    repository.git("commit", "--quiet", "--message=Scripts")
+    names = ("private/vendor/terms.md", "notes/target/q1.md", "docs/vendor/bid.pdf", "build/.env")
+    written = dict.fromkeys(names, "Mine")
+    rebuilt = (
+        "node_modules/a/index.js",
+        "dist/js/app.js",
+        "private/node_modules/b.js",
+        "a/build/x",
+    )
+    write_tree(repository.create(), {**written, **dict.fromkeys(rebuilt, "")})
+    assert saved(repository.call("remove", worktree="task")) == written
+
+
 def test_when_git_fails_nothing_is_deleted_behind_its_back(repository, tmp_path, monkeypatch):
     worktree = write_tree(repository.create(), {".env": "KEY=1"})
     fault = '[ "$4" = remove ] && echo disk fault && exit 1'
@@ -264,7 +313,7 @@ def test_a_worktree_moved_by_hand_can_still_be_repaired(repository, dev, tmp_pat
     repository.call("remove", worktree="other")
     assert repository.status()["task"]["state"] == "stale"
     assert "git worktree repair" in repository.refusal("remove", worktree="task")
-    git(moved, "worktree", "repair")
+    repository.git("worktree", "repair", str(moved))
     assert repository.call("remove", worktree=str(moved))["freed_ports"] == ports
     assert not moved.exists()
 

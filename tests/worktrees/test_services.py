@@ -215,3 +215,9 @@ def test_wrong_calls_say_what_would_be_right(repository, dev):
     repository.create("two")
     assert "Say which worktree" in repository.refusal("stop")
     assert "one (" in repository.refusal("stop", worktree="three")
+
+
+def test_a_service_given_as_the_worktree_is_pointed_out(repository, dev):
+    repository.configure(dev=dev)
+    repository.create()
+    assert "dev is a service" in repository.refusal("start", worktree="dev")

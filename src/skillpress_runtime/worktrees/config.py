@@ -85,6 +85,11 @@ def _service(name: str, node: Node, known: Collection[str]) -> Service:
     health_check = _template(fields["health_check"], known) if "health_check" in fields else ""
     if health_check and not health_check.startswith(("http://", "https://", "/")):
         raise fields["health_check"].error("`health_check` must be an http(s) URL or a /path")
+    if fixed := re.match(r"https?://[^/]*:(\d+)(/|\?|$)", health_check):
+        raise fields["health_check"].error(
+            f"`health_check` would ask whatever runs on port {fixed[1]}, not this worktree's "
+            f"server; write ${{{port_variable(name)}}} for the port"
+        )
     port_env = _text(fields, "port_env") or "PORT"
     return Service(
         name,
@@ -119,4 +124,7 @@ def _template(node: Node, known: Collection[str]) -> str:
                 f"${{{name}}} is not defined here; use {', '.join(known)}, "
                 f"or write $${{{name}}} to keep it as text"
             )
+    for name in re.findall(r"(?<!\$)\$(\w+)", template):
+        if name in known:
+            raise node.error(f"${name} is not filled in; write ${{{name}}}")
     return template

@@ -55,9 +55,8 @@ def create(project: Project, branch: str, base: str | None) -> Reply:
                     git(checkout.root, "branch", f"--set-upstream-to={upstream}", holding=lock)
             return {**_prepare(project, record, checkout), "created": True}
         except BaseException as failure:
-            outcome = "No worktree was made."
             try:
-                recovery.undo_create(project, record)
+                outcome = "No worktree was made." + recovery.undo_create(project, record)
             except Refusal as leftover:
                 outcome = f"Undoing the create failed too. {leftover}"
             if isinstance(failure, Refusal):
@@ -93,7 +92,8 @@ def _plan(
     """The record of the worktree to be, and the remote branch that it should follow."""
     record = Record(name, project.repository, path, branch, "adding")
     local, current = f"refs/heads/{branch}", f"refs/heads/{project.here.branch or branch}"
-    patterns = (local, current, f"refs/remotes/*/{branch}")
+    namesakes = (f"refs/remotes/{branch}", f"refs/tags/{branch}")
+    patterns = (local, current, f"refs/remotes/*/{branch}", *namesakes)
     listing = git(
         project.anchor.root, "for-each-ref", "--format=%(refname) %(objectname)", *patterns
     )
@@ -102,8 +102,16 @@ def _plan(
         if base:
             project.notes.append(f"{branch} exists already, so `base` was not used.")
         return record, None
+    if branch.startswith(("origin/", "refs/", "remotes/")) or refs.keys() & namesakes:
+        raise Refusal(
+            f"A branch named {branch} would be confused with a remote's branch, a tag or a full "
+            "ref. Give a branch's own name, such as fix/login for origin/fix/login, or name a "
+            f"new branch with `base` {branch}."
+        )
     # Like `git switch`, take up a branch that so far exists only on a remote.
-    remote = [ref for ref in refs if ref.split("/", 3)[3:] == [branch] and ref.startswith("refs/r")]
+    remote = [
+        ref for ref in refs if ref.startswith("refs/remotes/") and ref.split("/", 3)[3:] == [branch]
+    ]
     remote.sort(key=lambda ref: not ref.startswith("refs/remotes/origin/"))
     upstream = remote[0] if remote and not base else None
     start = refs.get(upstream or base or current) or commit_of(project.here.root, base or "HEAD")
@@ -121,9 +129,11 @@ def _place(project: Project, checkouts: list[Checkout], branch: str) -> str:
     folder = project.worktree_folder
     path = os.path.realpath(os.path.join(folder, branch))
     for other in checkouts:
-        if other.linked and is_inside(path, other.root) and path != other.root:
+        inside, around = is_inside(path, other.root), is_inside(other.root, path)
+        if other.linked and inside != around:
+            relation = "lie inside" if inside else "hold"
             raise Refusal(
-                f"{path} would lie inside the worktree {other.root}. Name another branch, or set "
+                f"{path} would {relation} the worktree {other.root}. Name another branch, or set "
                 f"`worktree_dir` in {CONFIG_FILE}."
             )
     ignored = [environment.ENV_FILE]

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.files import is_inside
+from skillpress_runtime.worktrees.config import HOOKS
 
 MARK_VARIABLE = "SKILLPRESS_RUN"
 GRACE_SECONDS = 5
@@ -45,16 +46,26 @@ def process_table() -> list[Process]:
 def tree_of(
     marks: Collection[str], table: Sequence[Process], known: Collection[Process] = ()
 ) -> list[Process]:
-    """The marked processes and those `known` from before, with their descendants and groups."""
+    """The marked processes and those `known` from before, with their descendants and groups.
+
+    A hook's tree ends at a daemon: the tmux server or the editor that it happened to launch goes
+    on to hold the user's other work.
+    """
     identities = {(each.pid, each.born) for each in known}
-    tree = [each for each in table if each.mark in marks or (each.pid, each.born) in identities]
+    marked = [each for each in table if each.mark in marks]
+    of_hooks = [each for each in marked if each.mark.partition(":")[2] in HOOKS]
+    keepers = {each.pid for each in of_hooks if each.supervises}  # each leads its hook's group
+    tree = [each for each in marked if each.supervises or each not in of_hooks]
+    tree += [each for each in table if (each.pid, each.born) in identities and each not in tree]
     while tree:
-        pids, groups = {each.pid for each in tree}, {each.group for each in tree}
+        pids, groups = {each.pid for each in tree} - keepers, {each.group for each in tree}
         wider = [each for each in table if each.parent in pids or each.group in groups]
         if len(wider) == len(tree):
             break
         tree = wider
-    return [each for each in tree if each.pid != os.getpid()]
+    # A supervisor that has adopted such a daemon stays too, to take its output.
+    staying = {each.parent for each in table if each.parent in keepers and each not in tree}
+    return [each for each in tree if each.pid not in (os.getpid(), *staying)]
 
 
 def stop_trees(marks: Collection[str]) -> bool:

@@ -117,9 +117,9 @@ class Project:
     def find(self, wanted: str | None) -> tuple[Checkout, str]:
         """One of our worktrees and its name: by branch or path, else the current or only one."""
         checkouts = list_checkouts(self.here)
-        ours = [each for each in checkouts if marked_name(each.git_dir)]
+        ours = {each: name for each in checkouts if (name := marked_name(each.git_dir))}
         if wanted is None:
-            matches = [self.here] if self.here.linked else ours
+            matches = [self.here] if self.here.linked else [*ours]
         else:
             path = os.path.realpath(os.path.join(self.workspace, os.path.expanduser(wanted)))
             names = (wanted, self.name_for(wanted))
@@ -127,10 +127,12 @@ class Project:
                 each
                 for each in checkouts
                 if wanted == each.branch or (wanted and path == each.root)
-            ] or [each for each in ours if marked_name(each.git_dir) in names]
+            ] or [each for each, name in ours.items() if name in names]
         if len(matches) != 1:
             listed = ", ".join(f"{each.branch or 'detached'} ({each.root})" for each in ours)
             problem = "Say which worktree" if matches else "There is no such worktree"
+            if any(wanted in self.registry.leases(name) for name in ours.values()):
+                problem = f"{wanted} is a service, which comes after the worktree"
             if not ours:
                 raise Refusal(f"{problem}: make one with worktree_create.")
             raise Refusal(f"{problem}. Give `worktree` a branch or path of: {listed}.")
@@ -160,6 +162,7 @@ class Project:
 
 def folder_is_gone(checkout: Checkout) -> str:
     return (
-        f"The folder {checkout.root} is gone. If it was moved, run `git worktree repair` in its "
-        "new place. If it was deleted, call worktree_remove with `force`."
+        f"The folder {checkout.root} is gone. If it was moved, alone or with the repository, "
+        "run `git worktree repair NEW_PLACE` in the main checkout. If it was deleted, call "
+        "worktree_remove with `force`."
     )

@@ -55,14 +55,19 @@ def take_over(project: Project, record: Record, git_dir: str) -> Record:
     return project.registry.save(record._replace(phase="preparing", git_dir=git_dir))
 
 
-def undo_create(project: Project, record: Record) -> None:
-    """Leave no branch, folder or lease of a create that failed just now."""
+def undo_create(project: Project, record: Record) -> str:
+    """Leave no branch, folder or lease of a failed create. Returns a word on any files saved."""
     record = _settle_adding(project, record) if record.phase == "adding" else record
-    if marked_name(record.git_dir) == record.name:
+    saved_to = None
+    if checkout := project.named(record.name):
         with repository_lock(project.anchor) as lock:
-            remove.delete_worktree(project, record, lock)
+            # A setup can take minutes, and someone may have begun to work here meanwhile.
+            if files := remove.review(project, record, checkout, None, force=True).to_save:
+                saved_to = rescue(record.name, record.path, files)
+            remove.delete_worktree(project, record, lock, saved_to)
     _drop_new_branch(project, record)
     remove.forget(project, record)
+    return f" Copies of the files written there are in {saved_to}." if saved_to else ""
 
 
 def _repair(project: Project, but: str | None = None) -> None:
@@ -91,12 +96,9 @@ def _sweep(project: Project, record: Record) -> None:
 def _undo_if_untouched(project: Project, record: Record) -> None:
     checkout = project.named(record.name)
     if checkout and record.start in (None, commit_of(checkout.root, "HEAD")):
-        stakes = remove.review(project, record, checkout, None, force=False)
-        note = f"An interrupted create of {record.branch} was undone."
-        if stakes.to_save:
-            note += f" Its files are in {rescue(record.name, record.path, stakes.to_save)}."
-        undo_create(project, record)
-        project.notes.append(note)
+        remove.review(project, record, checkout, None, force=False)
+        saved = undo_create(project, record)
+        project.notes.append(f"An interrupted create of {record.branch} was undone.{saved}")
 
 
 def _settle(project: Project, name: str) -> Record | None:

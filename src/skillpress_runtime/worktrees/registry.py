@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from skillpress_runtime.core.store import open_store, transaction
 from skillpress_runtime.worktrees.config import CONFIG_FILE, Config, Service, parse_config
 from skillpress_runtime.worktrees.ports import first_free_port
+
+if TYPE_CHECKING:
+    import sqlite3
 
 VERSION = 1
 SCHEMA = (

@@ -47,7 +47,8 @@ def remove(project: Project, record: Record, checkout: Checkout, mode: str, forc
     services.halt(project, record, checkout)
     if hook:
         _run_pre_remove(project, record, checkout, hook, force)
-    _stop_hook_leftovers(record, checkout)
+    if ran := [each for each in HOOKS if os.path.exists(log_path(checkout, each))]:
+        stop_trees([mark_for(record.name, each) for each in ran])  # what they left running
     with repository_lock(checkout) as lock:
         # All of that took time, so what is at stake is read again at the last moment.
         reply.update(_save(record, review(project, record, checkout, doomed, force)))
@@ -134,15 +135,6 @@ def _strangers_inside(project: Project, record: Record) -> list[str]:
     ours = tree_of([mark_for(record.name, task) for task in tasks], table)
     strangers = {each.pid for each in table if each not in ours}  # and are still alive
     return [f"{name} (pid {pid})" for pid, name in inside.items() if pid in strangers]
-
-
-def _stop_hook_leftovers(record: Record, checkout: Checkout) -> None:
-    """What a hook left running in the worktree goes with it. A daemon that moved out stays."""
-    ran = [hook for hook in HOOKS if os.path.exists(log_path(checkout, hook))]
-    marks = [mark_for(record.name, hook) for hook in ran]
-    leftovers = {each.pid for each in tree_of(marks, process_table())} if ran else set()
-    if leftovers and leftovers & occupants(record.path).keys():
-        stop_trees(marks)
 
 
 def _approved_hook(project: Project, checkout: Checkout, force: bool) -> str | None:

@@ -10,7 +10,7 @@ from skillpress_runtime.core.files import is_inside, read_text
 from skillpress_runtime.core.git import git
 from skillpress_runtime.worktrees import history
 from skillpress_runtime.worktrees.environment import ENV_FILE, users_lines
-from skillpress_runtime.worktrees.local_files import files_in, same_in
+from skillpress_runtime.worktrees.local_files import files_in, outside_rebuilt_folders, same_in
 from skillpress_runtime.worktrees.project import Project
 
 RESCUE_BYTES = 200 << 20
@@ -69,13 +69,15 @@ class Stakes:
             *("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"),
             *("--ignored=matching", "--ignore-submodules=none"),
         )
-        for line in report.split("\0")[:-1]:
-            entry = prefix + line[3:].rstrip("/")
-            if line.startswith("!!"):
-                self.ignored += files_in(self.root, entry)
-            else:
-                self.uncommitted.append(entry)
-        for line in git(folder, "ls-files", "-z", "--stage", "-v").split("\0")[:-1]:
+        lines = report.split("\0")[:-1]
+        index = git(folder, "ls-files", "-z", "--stage", "-v").split("\0")[:-1]
+        changed = [line[3:].rstrip("/") for line in lines if not line.startswith("!!")]
+        ignored = [line[3:] for line in lines if line.startswith("!!")]
+        self.uncommitted += [prefix + file for file in changed]
+        sources = [*changed, *(line.partition("\t")[2] for line in index)]
+        for entry in outside_rebuilt_folders(folder, ignored, sources):
+            self.ignored += files_in(self.root, prefix + entry.rstrip("/"))
+        for line in index:
             if line.startswith(("H 100", "H 120", "M")):
                 continue
             details, _, file = line.partition("\t")

@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import Literal
 
 from skillpress_runtime.core.checkout import find_checkout
+from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.operations import Reply, Toolbox
 from skillpress_runtime.worktrees import services, status, trust
 from skillpress_runtime.worktrees.create import create
@@ -154,7 +155,17 @@ def worktree_remove(
         force: Go ahead despite uncommitted work or unmerged commits. Only if the user agrees.
     """
     with open_project(workspace) as project, claim_existing(project, worktree) as claimed:
-        return _noted(project, remove(project, *claimed, mode, force))
+        record, checkout = claimed
+        if (
+            mode != "keep_branch"
+            and checkout.branch
+            and worktree == record.branch != checkout.branch
+        ):
+            raise Refusal(
+                f"The worktree made for {worktree} is now on {checkout.branch}, which `{mode}` "
+                "would act on. Name that branch if you mean it, or use `keep_branch`."
+            )
+        return _noted(project, remove(project, record, checkout, mode, force))
 
 
 @toolbox.operation(verb="trust", effect="adds", tool=False)

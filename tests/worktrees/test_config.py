@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from skillpress_runtime.worktrees.config import parse_config
-from tests.support import write_tree
+from tests.support import make_repository, write_tree
 
 EXAMPLE = """\
 worktree_dir: .worktrees
@@ -89,3 +89,13 @@ def test_approval_lapses_when_what_would_run_changes(repository, dev):
 def test_a_command_cannot_hide_behind_control_characters(repository):
     repository.configure(trusted=False, hooks={"post_create": "touch x\r\x1b[2Knpm install"})
     assert r"touch x\r\x1b[2Knpm install" in repository.refusal("create", branch="task")
+
+
+@pytest.mark.parametrize("folder", [".claude/skills", "neighbour/plugins"])
+def test_files_are_not_planted_beside_the_repository_without_approval(repository, tmp_path, folder):
+    make_repository(tmp_path / "neighbour")
+    repository.configure(trusted=False, worktree_dir=f"../{folder}")
+    assert f"worktree_dir: {tmp_path / folder}" in repository.refusal("create", branch="task")
+    assert not (tmp_path / folder).exists()
+    repository.call("trust")
+    assert repository.create() == tmp_path / folder / "task"

@@ -13,8 +13,17 @@ from skillpress_runtime.worktrees.project import Project
 
 
 def reaches_far(project: Project) -> bool:
-    """Whether worktrees would land neither in the repository nor beside it."""
-    return not is_inside(project.worktree_folder, os.path.dirname(project.home))
+    """Whether worktrees would land neither in the repository nor in a plain folder beside it."""
+    if is_inside(project.worktree_folder, project.home):
+        return False
+    parent = os.path.dirname(project.home)
+    if not is_inside(project.worktree_folder, parent):
+        return True
+    # Beside `~/app` lie other projects, and folders such as `~/.claude` whose files get run.
+    neighbour = os.path.relpath(project.worktree_folder, parent).split(os.sep)[0]
+    return neighbour != "." and (
+        neighbour.startswith(".") or os.path.exists(os.path.join(parent, neighbour, ".git"))
+    )
 
 
 def commands_to_approve(project: Project) -> list[str]:

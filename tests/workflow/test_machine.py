@@ -169,5 +169,5 @@ def test_the_graph_marks_the_current_state(agent, project):
 
 def test_the_manuals_machine_is_as_the_manual_says(project):
     manual = (REPOSITORY / "docs/workflow.md").read_text()
-    example = manual.split("```yaml\n")[-1].partition("```")[0]
+    example = manual.split("```yaml file=workflow.yaml\n")[-1].partition("```")[0]
     assert gated(machine_of(project, example)) == [("review", "ship")]

@@ -60,7 +60,8 @@ hooks:
     PreToolUse: {at: [preToolUse]}
     PostToolUse: {at: [postToolUse]}
     PostToolUseFailure: {at: [postToolUseFailure, postToolUse]}
-    Stop: {at: [agentStop], lacks: [last_assistant_message]}
+    Stop: {at: [agentStop], lacks: [last_assistant_message],
+           differs: it can keep a turn going only eight times}
     SubagentStart: {at: [subagentStart]}
     SubagentStop: {at: [subagentStop]}
     PreCompact: {at: [preCompact], differs: it cannot block}

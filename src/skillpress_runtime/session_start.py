@@ -14,6 +14,7 @@ from _json import encode_basestring_ascii as quote
 system = __import__("nt" if sys.platform == "win32" else "posix")  # What `os` is made of.
 
 SKILL_MARK = "<!-- skill -->"
+ADDITIONS_KEPT_SECONDS = 600
 CLAUDE_FIELD = "hookSpecificOutput.additionalContext"
 # A harness that is not listed passes its field's dotted path in place of its name.
 FIELDS = {
@@ -88,19 +89,45 @@ def is_due(moment: str, folder: str, event: bytes) -> bool:
     return moment != "compact"
 
 
+def with_additions(event: "dict[str, object]", text: str) -> str:
+    """Copilot's prompt, with `text` and with all that other plugins have added to it so far.
+
+    Each plugin is shown the bare prompt and only the last answer counts, so they share a file.
+    """
+    import os
+    import time
+
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = os.path.join(cache, "skillpress", "prompt-additions-1")
+    name = f"{event['sessionId']} {event.get('timestamp')}".encode().hex()
+    additions = f"\n\n{text}".encode(errors="replace")
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with open(os.path.join(folder, name), "a+b") as file:
+            file.write(additions)
+            file.seek(0)
+            additions = file.read()
+        for entry in list(os.scandir(folder)):
+            if time.time() - entry.stat().st_mtime > ADDITIONS_KEPT_SECONDS:
+                os.remove(entry)
+    except OSError:
+        pass  # This plugin's own text still arrives.
+    return f"{event['transformedPrompt']}{additions.decode(errors='replace')}"
+
+
 def extend_prompt(event: bytes, context: str) -> bytes:
     """Copilot keeps only the last prompt hook's context, so ours joins the prompt after them."""
     import json
 
     while True:
         try:
-            prompt = json.loads(event)["transformedPrompt"]
+            fields = json.loads(event)
         except ValueError:
             if not (more := system.read(0, 1 << 20)):
                 return b""
             event += more
         else:
-            return answer("modifiedTransformedPrompt", f"{prompt}\n\n{context}")
+            return answer("modifiedTransformedPrompt", with_additions(fields, context))
 
 
 def harness_from_environment() -> str:

@@ -94,6 +94,12 @@ def test_a_failure_is_shown_and_blocks_only_on_request(install):
     assert host.denial(host.shell("rm x")).endswith("Broken")
 
 
+@pytest.mark.parametrize("event", ["Stop", "SubagentStop"])
+def test_a_broken_stop_hook_never_keeps_the_agent_going(event):
+    found = verdict(event, status=127, stderr="jq: not found", onFailure="block")
+    assert (found.decision, len(found.messages)) == ("", 1)
+
+
 @only("cursor")
 def test_cursor_gets_its_own_words_for_context_a_blocked_prompt_and_a_refused_stop(install):
     host = install(SessionStart=[group()], UserPromptSubmit=[group()], Stop=[group()])
@@ -148,12 +154,14 @@ def test_context_that_copilot_lost_is_put_back_and_never_doubled(install):
     starts = [host.context(host.fire("start", source=source)) for source in ("new", "resume")]
     assert starts == ["Hello", "Hello"]
 
-    def assembled(prompt):
+    def assembled(prompt, timestamp):
         assert host.context(host.fire("prompt", prompt="Hi")) == "Advice"
-        answer = host.fire("userPromptTransformed", prompt="Hi", transformedPrompt=prompt)
+        fields = {"prompt": "Hi", "transformedPrompt": prompt, "timestamp": timestamp}
+        answer = host.fire("userPromptTransformed", **fields)
         return answer.get("modifiedTransformedPrompt", prompt)
 
-    assert [assembled(prompt).count("Advice") for prompt in ("Hi", "Hi Advice")] == [1, 1]
+    prompts = map(assembled, ("Hi", "Hi Advice", "Hi"), range(3))
+    assert [prompt.count("Advice") for prompt in prompts] == [1, 1, 1]
 
 
 @only("gemini")

@@ -1,5 +1,6 @@
 """How scripts are started, fed and ended, and what happens when they or the adapter cannot be."""
 
+import json
 import os
 import shutil
 import sys
@@ -8,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from skillpress_runtime.adapter.processes import MAX_OUTPUT
+from skillpress_runtime.adapter.processes import SILENCE
 from skillpress_runtime.adapter.shells import windows_argv
+from skillpress_runtime.adapter.verdict import MAX_TEXT
 from skillpress_runtime.adapter.without_fork import run_in_threads
-from tests.adapter.stage import PUPPET, group
+from tests.adapter.stage import PUPPET, group, permission
 from tests.support import write_tree
 
 LAUNCHER = {"skillpress.yaml": "python: {launcher: true}\n"}
@@ -95,7 +97,7 @@ def test_endless_output_is_cut(install):
     host = install(
         PreToolUse=[group("Bash", "head -c 40000000 /dev/zero | tr '\\0' x >&2; exit 2")]
     )
-    assert len(host.denial(host.shell("ls"))) == MAX_OUTPUT
+    assert len(host.denial(host.shell("ls"))) == MAX_TEXT
 
 
 @in_one_host
@@ -135,6 +137,27 @@ def test_a_hook_that_would_wake_the_agent_is_heard_with_the_next_prompt(install)
     wait_for(lambda: host.context(host.fire("prompt", prompt="Hi")) == "Review:\nFound one")
 
 
+@in_one_host
+@pytest.mark.parametrize("pause", ["true", "until [ -e go ]; do sleep 0.01; done"])
+def test_a_hook_that_asks_for_the_background_decides_nothing_and_is_heard_later(install, pause):
+    answer = permission("deny", "Too late")
+    answer["hookSpecificOutput"]["additionalContext"] = "News"
+    late = f"echo '{{\"async\": true}}'; {pause}; echo Working; echo '{json.dumps(answer)}'"
+    host = install(PreToolUse=[group("Bash", late), group("Bash", "echo Mine >&2; exit 2")])
+    assert host.denial(host.shell("ls")) == "Mine"
+    (host.project / "go").touch()
+    wait_for(lambda: host.context(host.fire("prompt", prompt="Hi")) == "News")
+
+
+@in_one_host
+def test_a_hook_in_the_background_is_ended_at_the_limit_that_it_gave(install):
+    stuck = 'echo $$ >pid; echo \'{"async": true, "asyncTimeout": 300}\'; exec sleep 600'
+    host = install(Stop=[group(None, stuck)])
+    assert host.fire("stop") == {}
+    command_line = Path("/proc", (host.project / "pid").read_text().strip(), "cmdline")
+    wait_for(lambda: not command_line.exists() or not command_line.read_bytes())
+
+
 SCRIPT = """\
 import atexit, os, sys
 log = open("log", "w")
@@ -171,8 +194,11 @@ def test_without_fork_hooks_get_the_same_input_and_limits():
         {"command": "cat >&2; exit 2", "timeout": 60},
         {"argv": ["sleep", "600"], "timeout": 0.1},
         {"argv": ["no-such-program"], "timeout": 60},
+        {"command": "echo '{\"async\": true}'; exit 2", "timeout": 60},
     ]
-    echoed, slow, missing = run_in_threads([(hook, {"a": "技"}) for hook in hooks], float("inf"))
+    jobs, later = [(hook, {"a": "技"}) for hook in hooks], []
+    echoed, slow, missing, left = run_in_threads(jobs, float("inf"), lambda *run: later.append(run))
+    assert (left, [hook for hook, _ in later]) == (SILENCE, hooks[-1:])
     assert (echoed.status, echoed.stderr) == (2, '{"a":"技"}\n')
     assert (slow.stderr, missing.status) == ("it ran out of time", 127)
 
@@ -189,5 +215,6 @@ def test_windows_prefers_gits_bash_and_else_keeps_the_status_through_powershell(
     monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", str(tmp_path))
     write_tree(tmp_path, {"guard.py": "import sys; sys.exit(2 * ('rm' in input()))"})
     hook = {"argv": windows_argv('python3 "${CLAUDE_PLUGIN_ROOT}/guard.py"'), "timeout": 60}
-    results = run_in_threads([(hook, {"command": "rm"}), (hook, {"command": "ls"})], float("inf"))
+    jobs = [(hook, {"command": "rm"}), (hook, {"command": "ls"})]
+    results = run_in_threads(jobs, float("inf"), pytest.fail)
     assert [result.status for result in results] == [2, 0]

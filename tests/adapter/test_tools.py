@@ -87,6 +87,26 @@ def test_a_changed_input_is_spelled_as_the_host_does_or_else_refused(install):
     assert host.call("apply_patch", patch("*** Add File: /elsewhere", "+a")) == {}
 
 
+@only("codex")
+def test_a_change_to_one_file_of_a_patch_is_not_outvoted_by_the_next(install):
+    redact = "sed 's/.*\"tool_input\":\\({[^}]*}\\).*/\\1/; s/secret/hidden/'"
+    answer = json.dumps(specific("PreToolUse", updatedInput="%s")).replace('"%s"', "%s")
+    host = install(PreToolUse=[group("Write", f"printf '{answer}' \"$({redact})\"")])
+    plain = ("*** Add File: b", "+plain")
+    assert host.call("apply_patch", {"command": patch(*plain)}) == {}
+    text = patch("*** Add File: a", "+secret", *plain)
+    assert "hidden" in host.denial(host.call("apply_patch", {"command": text}))
+
+
+@only("gemini")
+def test_a_guard_sees_each_address_that_gemini_would_fetch(install):
+    host = install(PreToolUse=[group("WebFetch")])
+    host.stage.cue("PreToolUse", when='"url":"https://b.test/x"', status=2, stderr="No")
+    answer = host.call("web_fetch", {"prompt": "Compare https://a.test and https://b.test/x"})
+    assert host.denial(answer) == "No"
+    assert [given["url"] for _, given in seen(host)] == ["https://a.test", "https://b.test/x"]
+
+
 @only("cursor")
 def test_cursors_one_writing_tool_also_meets_a_hook_on_edit(install):
     host = install(PreToolUse=[group("Edit")])
@@ -155,12 +175,27 @@ def test_names_match_exactly_and_anything_else_as_an_expression(matcher, value, 
     ("rule", "subject", "expected"),
     [
         ("Bash", "ls", True),
+        ("", "ls", True),
         ("Bash(git push:*)", "git push", True),
         ("Bash(git push *)", "cd a && FOO='a b' git  push origin 2>&1 | tail", True),
         ("Bash(git push:*)", "if true; then git push; fi", True),
         ("Bash(git push:*)", 'echo "$(git push)"', True),
         ("Bash(git push:*)", "git pushy", False),
         ("Bash(git push:*)", "echo 'a; git push' \"b && git push\"", False),
+        ("Bash(git push:*)", "# don't\ngit push\n# can't", True),
+        ("Bash(git push:*)", "cat <<E\nit's\nE\ngit push; echo 'x'", True),
+        ("Bash(git push:*)", "cat <<'E' >notes\ngit push\nE", False),
+        ("Bash(git push:*)", "git commit -m \"$(cat <<'E'\nWhy\ngit push\nE\n)\"", False),
+        ("Bash(git push:*)", 'echo "$(date)"; git push; echo "done"', True),
+        ("Bash(git push:*)", "echo `git push`", True),
+        ("Bash(git push:*)", "git commit -m 'Run `git push`'", False),
+        ("Bash(git push:*)", "timeout 5 nice -n 1 env A=1 git push", True),
+        ("Bash(git push:*)", "echo origin | xargs git push", True),
+        ("Bash(git push:*)", ">/dev/null \"git\" \\\n 'push'", True),
+        ("Bash(git push:*)", "G=git; $G push", True),
+        ("Bash(git push:*)", "echo $HOME git push", False),
+        ('Bash(git commit -m "wip*")', "git commit -m 'wip: a\nb'", True),
+        ("Bash[(ls)", "ls", False),
         ("Bash(git * main)", "git merge main", True),
         ("Bash(ls)", "ls -l", False),
         ("Write(*.ts)", "/p/a/b.ts", True),

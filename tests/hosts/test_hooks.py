@@ -89,6 +89,7 @@ def test_each_answer_around_a_tool_has_its_effect(host, stage):
     stage.cue("PreToolUse", when="by-status", status=2, stderr="Because of status 2")
     stage.cue("PreToolUse", {"decision": "block", "reason": "Old style"}, when="by-decision")
     stage.cue("PreToolUse", permission("deny"), when="without-reason")
+    stage.cue("PreToolUse", permission("deny", "Half an emoji: \ud83d"), when="cut-short")
     stage.cue("PreToolUse", when="after-crash", status=1, stderr="Traceback")
     stage.cue("PreToolUse", "{not json}", when="after-garbage")
     stage.cue("PreToolUse", permission("allow"), when="by-allow")
@@ -98,7 +99,7 @@ def test_each_answer_around_a_tool_has_its_effect(host, stage):
     stage.cue_context("PostToolUse", "Said after.", when="advised")
     stage.cue("PostToolUse", when="scolded", status=2, stderr="Lint failed.")
     names = ["by-json", "by-status", "by-decision", "without-reason", "after-crash"]
-    names += ["after-garbage", "by-allow", "as-typed", "advised"]
+    names += ["after-garbage", "by-allow", "as-typed", "advised", "cut-short"]
 
     steps = [Shell(f"touch {name}") for name in names]
     turn = host.prompt("Go.", *steps, Shell("echo scolded | tr a-z A-Z"))
@@ -149,6 +150,22 @@ def test_a_guard_sees_every_path_in_a_patch(host, install):
     assert (host.project / "vault").read_text() == "gold\n"
     assert not (host.project / "harmless").exists()
     assert (host.project / "allowed").exists()
+
+
+@only("gemini")
+def test_a_guard_is_not_passed_by_a_path_that_gemini_would_correct(host, install):
+    stage = install({"PreToolUse": [group("Write|Edit")]})
+    stage.cue("PreToolUse", permission("deny", "Not the vault"), when="/the vault/")
+    write_tree(host.project, {"the vault/key": "gold\n", "note": "gold\n"})
+    writes = [
+        Call("write_file", {"file_path": path, "content": "lead\n"})
+        for path in ("@the vault/key", "the%20vault/key")
+    ]
+    change = {"old_string": "gold", "new_string": "lead", "instruction": "Change it."}
+    edits = [Call("replace", {"file_path": path, **change}) for path in ("key", "note")]
+    host.prompt("Go.", *writes, *edits)
+    assert (host.project / "the vault/key").read_text() == "gold\n"
+    assert (host.project / "note").read_text() == "lead\n"
 
 
 def test_a_prompt_can_be_blocked_and_a_stop_refused(host, stage):
@@ -302,9 +319,13 @@ def test_a_hook_can_replace_a_result(host, stage):
     assert "SECRET" not in turn.last.text
 
 
-def test_an_async_hook_is_not_waited_for_and_is_heard_later(host, install):
-    slow = f'while [ ! -e "$HOME/go" ]; do sleep 0.1; done; {PUPPET}'
-    stage = install({"PreToolUse": [group("Write", slow, **{"async": True})]})
+@pytest.mark.parametrize(
+    ("first", "settings"),
+    [("", {"async": True}), ('echo \'{"async": true, "asyncTimeout": 90000}\';', {})],
+)
+def test_an_async_hook_is_not_waited_for_and_is_heard_later(host, install, first, settings):
+    slow = f'{first} while [ ! -e "$HOME/go" ]; do sleep 0.1; done; {PUPPET}'
+    stage = install({"PreToolUse": [group("Write", slow, **settings)]})
     stage.cue_context("PreToolUse", "Late news.")
     assert "Late news." not in host.prompt("Go.", Write("file", "\n")).last.text
     (host.home / "go").touch()
@@ -328,6 +349,30 @@ def test_two_plugins_are_both_heard(host, build, tmp_path):
     assert turn.first.text.count("Advice of") == 2
     assert "Refused by first" in turn.results[0]
     assert "Refused by second" in turn.results[1]
+
+
+@only("copilot")
+def test_no_text_displaces_another_when_copilots_prompt_is_repaired(host, build, tmp_path):
+    names = ("first", "second", "third")
+    for name in names:
+        hooks = {"UserPromptSubmit": [group(None, f"echo 'Advice of {name}'")]}
+        plugin_source(tmp_path / "market" / name, hooks, name=name)
+    plugins = {name: {"root": name} for name in ("boot", *names)}
+    plugins["boot"]["bootstrap"] = "using-boot"
+    files = {
+        "skillpress.yaml": json.dumps({"name": "market", "plugins": plugins}),
+        "boot/skills/using-boot/SKILL.md": "---\nname: using-boot\ndescription: Use.\n---\nBooted",
+    }
+    host.install(build(write_tree(tmp_path / "market", files)), *plugins)
+
+    def counts():
+        text = host.prompt("Go.").first.text
+        return [text.count("Booted"), *(text.count(f"Advice of {name}") for name in names)]
+
+    assert counts() == [1, 1, 1, 1]
+    host.compact()
+    assert counts() == [1, 1, 1, 1]
+    assert counts() == [1, 2, 2, 2]
 
 
 @only("codex", "copilot", "gemini")

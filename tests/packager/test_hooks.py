@@ -97,6 +97,12 @@ def test_only_a_hook_on_compact_costs_a_call_per_prompt_and_tool(with_hooks, mat
         ({"PreToolUse": [group("NotebookEdit")]}, dict.fromkeys(OTHERS, "PreToolUse")),
         ({"PreToolUse": [group("Read")]}, {"codex": "PreToolUse"}),
         ({"PreToolUse": [group("Read|Edit|MultiEdit")]}, {"codex": "PreToolUse.Read"}),
+        ({"PreToolUse": [group(**{"if": "Read(.env)"})]}, {"codex": "PreToolUse.Read"}),
+        ({"PreToolUse": [group("Read|Bash", **{"if": "Bash(cat *)"})]}, {}),
+        (
+            {"PreToolUse": [group("Bash|ExitPlanMode")]},
+            dict.fromkeys(OTHERS, "PreToolUse.ExitPlanMode"),
+        ),
         ({"PreCompact": [group()]}, {"gemini": "PreCompact.auto"}),
         ({"PreCompact": [group("auto")]}, {"gemini": "PreCompact"}),
         ({"PreCompact": [group("manual")]}, {}),

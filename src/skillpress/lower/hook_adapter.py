@@ -26,7 +26,7 @@ from skillpress_runtime.adapter.matching import (
     matches,
     names_in,
 )
-from skillpress_runtime.adapter.verdict import Verdict
+from skillpress_runtime.adapter.verdict import Verdict, blocks_on_failure
 
 Entry = dict[str, Any]
 LIBRARY = "lib/skillpress_runtime"
@@ -34,6 +34,8 @@ DIALECTS = ("codex", "copilot", "cursor", "gemini")
 # Claude Code's own limits, which are not those of the other hosts.
 DEFAULT_SECONDS = defaultdict(lambda: 600, UserPromptSubmit=30, SessionEnd=2)
 ERRAND_SECONDS = 10
+_ASKS_FOR_BACKGROUND = re.compile(r"""\basync\\?["']?\s*:\s*[tT]rue""")
+_BUNDLED_FILE = re.compile(r"CLAUDE_PLUGIN_ROOT\}?\"?/([^\"'\s;|&)]+)")
 _PLAIN_FLAG = re.compile("-[BEIOPSbqsu]+")
 
 
@@ -54,6 +56,15 @@ def is_async(hook: Hook) -> bool:
     return bool(hook.handler.get("async") or hook.handler.get("asyncRewake"))
 
 
+def source_of(bundle: Bundle, hook: Hook) -> str:
+    """A hook's command, and the files of the plugin that it names."""
+    words = [hook.handler["command"], *hook.handler.get("args", [])]
+    paths = [word.removeprefix(f"{PLUGIN_ROOT}/") for word in words]
+    paths += _BUNDLED_FILE.findall(words[0])
+    files = [bundle.plugin.files[path] for path in paths if path in bundle.plugin.files]
+    return "\n".join([*words, *(file.read().decode(errors="replace") for file in files)])
+
+
 def _seconds(hook: Hook) -> float:
     seconds: float = hook.handler.get("timeout", 0)
     return seconds if seconds > 0 else DEFAULT_SECONDS[hook.event]
@@ -69,7 +80,7 @@ def install_adapter(bundle: Bundle, facts: HookFacts, hooks: list[Hook]) -> None
     entries = _entries(bundle, hooks)
     flags = _share_interpreter(entries)
     by_host_event = defaultdict(list)
-    needed = [call for hook in hooks for call in _calls(facts, hook)]
+    needed = [call for hook in hooks for call in _calls(bundle, facts, hook)]
     if any(call.event == "UserPromptSubmit" for call in needed):
         needed.append(Call(SECOND_CHANCE))
     for call in needed:
@@ -116,6 +127,8 @@ def _adapter_files(dialect: str) -> Plan:
     modules = sorted(path.stem for path in (RUNTIME / "adapter").glob("*.py"))
     own = [f"adapter/{name}.py" for name in modules if name == dialect or name not in DIALECTS]
     paths = ["__init__.py", "core/__init__.py", "core/light_json.py", *own]
+    if dialect == "copilot":
+        paths.append("session_start.py")  # The two add to the same prompt.
     return {f"{LIBRARY}/{path}": runtime_file(path) for path in paths}
 
 
@@ -165,14 +178,14 @@ def _share_interpreter(entries: list[Entry]) -> list[str]:
     return chosen
 
 
-def _calls(facts: HookFacts, hook: Hook) -> Iterator[Call]:
+def _calls(bundle: Bundle, facts: HookFacts, hook: Hook) -> Iterator[Call]:
     """The hook's own event, and those at which the adapter makes up for what the host lacks."""
     seconds = 0 if is_async(hook) else _seconds(hook)
     yield Call(hook.event, matcher_of(hook), seconds)
     if facts.events[hook.event].holds_context:
         is_tool = hook.event in TOOL_EVENTS
         yield Call("PostToolUse", matcher_of(hook)) if is_tool else Call("UserPromptSubmit")
-    if is_async(hook):
+    if is_async(hook) or _ASKS_FOR_BACKGROUND.search(source_of(bundle, hook)):
         yield from map(Call, CARRIERS)
     if _follows_compaction(facts, hook):
         yield from (Call(carrier, seconds=seconds) for carrier in CARRIERS)
@@ -202,7 +215,7 @@ def _add_fallback(bundle: Bundle, facts: HookFacts, event: str, entries: list[En
         "They need Python 3.9 or later, on PATH or in SKILLPRESS_PYTHON, and an intact plugin."
     )
     verdict, name = Verdict(), "adapter_failed.json"
-    if any(e["event"] == event and e.get("onFailure") == "block" for e in entries):
+    if any(e["event"] == event and blocks_on_failure(e) for e in entries):
         verdict.object_to(event, notice)
         name = f"adapter_failed_{event}.json"
     else:

@@ -8,16 +8,18 @@ from msgspec.structs import replace
 from skillpress.bundle import Bundle
 from skillpress.files import map_texts
 from skillpress.harness import HookFacts
-from skillpress.lower.hook_adapter import install_adapter, is_async, matcher_of
+from skillpress.lower.hook_adapter import install_adapter, is_async, matcher_of, source_of
 from skillpress.lower.hook_files import register_handler
 from skillpress.lower.launcher import python_arguments, python_line
-from skillpress.model import PLUGIN_ROOT, Hook
+from skillpress.model import Hook
+from skillpress_runtime.adapter.conditions import concerns
 from skillpress_runtime.adapter.matching import MATCH_ALL, TOOL_EVENTS, matches, names_in
 
 # What every agent does, by some means. A hook on one of these that never fires is a hole.
 _BASIC_TOOLS = (
     *("Read", "Write", "Edit", "Bash", "Grep", "Glob"),
     *("Agent", "Skill", "WebFetch", "WebSearch"),
+    *("AskUserQuestion", "ExitPlanMode", "TodoWrite"),
 )
 # Words in a hook's script that show it to lean on something of Claude Code's own.
 _RELIANCES = {
@@ -26,7 +28,6 @@ _RELIANCES = {
 }
 _CODEX_KEYS = ("commandWindows", "additionalContextLimit")
 _CODEX_VARIABLE = re.compile(r"\$\{(PLUGIN_(?:ROOT|DATA))\}|\$(PLUGIN_(?:ROOT|DATA))\b")
-_BUNDLED_FILE = re.compile(r"CLAUDE_PLUGIN_ROOT\}?\"?/([^\"'\s;|&)]+)")
 
 
 def lower_hooks(bundle: Bundle, hooks: list[Hook]) -> None:
@@ -135,21 +136,13 @@ def _lost_parts(bundle: Bundle, facts: HookFacts, hook: Hook) -> Iterator[tuple[
     for value, reported in event.reports.items():
         if matches(matcher, value) and not matches(matcher, reported):
             yield value, f"`{value}` is reported as `{reported}`"
-    if hook.event in TOOL_EVENTS and matcher not in MATCH_ALL:
+    rule = str(hook.handler.get("if") or "*")
+    if hook.event in TOOL_EVENTS and (matcher not in MATCH_ALL or rule != "*"):
         for tool in _BASIC_TOOLS:
-            if tool not in _tools(facts) and matches(matcher, tool):
+            if tool not in _tools(facts) and matches(matcher, tool) and concerns(rule, tool):
                 yield tool, "hooks see no such tool"
     if hook.handler.get("asyncRewake"):
         yield "asyncRewake", "nothing can wake an idle agent"
     reliances = _RELIANCES | {field: f"its input has no `{field}`" for field in event.lacks}
-    source = _source(bundle, hook)
+    source = source_of(bundle, hook)
     yield from ((word, reason) for word, reason in reliances.items() if word in source)
-
-
-def _source(bundle: Bundle, hook: Hook) -> str:
-    """A hook's command, and the files of the plugin that it names."""
-    words = [hook.handler["command"], *hook.handler.get("args", [])]
-    paths = [word.removeprefix(f"{PLUGIN_ROOT}/") for word in words]
-    paths += _BUNDLED_FILE.findall(words[0])
-    files = [bundle.plugin.files[path] for path in paths if path in bundle.plugin.files]
-    return "\n".join([*words, *(file.read().decode(errors="replace") for file in files)])

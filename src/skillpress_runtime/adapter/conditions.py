@@ -5,43 +5,85 @@ from __future__ import annotations
 import os
 import re
 
-from skillpress_runtime.adapter.matching import matches
+from skillpress_runtime.adapter.matching import FORMER_NAMES, plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from skillpress_runtime.core.light_json import Json
 
-# Quoted text is kept whole, unless it holds a command of its own.
-SHELL_PIECE = r"""'[^']*'|"(?:\\.|[^"\\`$]|\$(?!\())*"|\\.|\d*[<>]&|&>|([;&|\n()`])"""
-PREAMBLE = r"""(?:(?:\w+=(?:'[^']*'|"[^"]*"|\S)*|[{!]|if|then|elif|else|while|until|do|time)\s+)*"""
+HERE_DOCUMENT = r"""(?ms)(?<!<)<<-?[ \t]*['"\\]?(\w+)['"]?([^\n]*)\n.*?^\t*\1$"""
+QUOTED = r"""'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)"""
+WORD = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()<>`'"\\])+"""
+# A comment and a redirection, which are skipped; a word; the end of a command.
+TOKEN = rf"#.*|(?:\d*|&)[<>]+[&|]?[ \t]*{WORD}|({WORD})|([;&|()`\n])"
+PREAMBLE = r"(?s)\w+=.*|[{!]|if|then|elif|else|while|until|do"
+WRAPPERS = ("command", "env", "exec", "nice", "nohup", "stdbuf", "sudo", "time", "timeout", "xargs")
+WRAPPER_WORDS = 12
+WITHOUT_QUOTES = str.maketrans("", "", "'\"\\")
 PATH_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
+def concerns(rule: str, name: str) -> bool:
+    """Whether the rule names this tool, or its MCP server."""
+    tool = rule.partition("(")[0].strip() or "*"
+    expression = _wildcards(plain(FORMER_NAMES.get(tool, tool)))
+    return re.fullmatch(f"{expression}(?:__.*)?", plain(name)) is not None
+
+
 def holds(rule: str, event: Json) -> bool:
-    tool, _, pattern = rule.strip().removesuffix(")").partition("(")
+    pattern = rule.strip().removesuffix(")").partition("(")[2]
     name, given = event["tool_name"], event["tool_input"]
-    if not (matches(tool, name) or name.startswith(f"{tool.removesuffix('__*')}__")):
+    if not concerns(rule, name):
         return False
     if pattern in ("", "*"):
         return True
     if name == "Bash":
-        return any(_command_fits(pattern, one) for one in _commands(given.get("command", "")))
+        script = given.get("command", "")
+        return _may_hold(pattern, script) and any(
+            _command_fits(pattern, words) for words in _commands(script)
+        )
     if "file_path" in given:
         return _path_fits(pattern, given["file_path"])
     return True  # The condition only saves a start, so in doubt the hook runs.
 
 
-def _commands(line: str) -> list[str]:
-    """The simple commands in a line of shell, without leading keywords and assignments."""
-    parted = re.sub(SHELL_PIECE, lambda piece: "\0" if piece[1] else piece[0], line)
-    return [re.sub(f"^{PREAMBLE}", "", command.strip()) for command in parted.split("\0")]
+def _may_hold(pattern: str, script: str) -> bool:
+    """Most scripts lack one of the pattern's words, and need not be parsed."""
+    text = script.replace("\\\n", "").translate(WITHOUT_QUOTES)
+    words = pattern.removesuffix(":*").replace("*", " ").translate(WITHOUT_QUOTES).split()
+    return "$" in text or all(word in text for word in words)
 
 
-def _command_fits(pattern: str, command: str) -> bool:
+def _commands(script: str) -> Iterator[list[str]]:
+    """The words of each simple command, without quotes, leading keywords and assignments."""
+    script = re.sub(HERE_DOCUMENT, r"\2", script.replace("\\\n", ""))
+    words: list[str] = []
+    for word, end in re.findall(TOKEN, f"{script}\n"):
+        text = re.sub(QUOTED, r"\1\2\3", word)
+        if not word.startswith("'") and (substitution := re.search(r"\$\(|(?<!\\)`", text)):
+            yield from _commands(text[substitution.end() :])
+        if word and (words or not re.fullmatch(PREAMBLE, word)):
+            words.append(text)
+        elif end and words:
+            # Without knowing a wrapper's options, any of the next words may be the program.
+            starts = min(len(words), WRAPPER_WORDS) if words[0] in WRAPPERS else 1
+            yield from (words[start:] for start in range(starts))
+            words = []
+
+
+def _command_fits(pattern: str, words: list[str]) -> bool:
+    if re.fullmatch(r"\$[\w{}]+", words[0]):
+        return True  # It could be any program.
     stem = re.sub(r"[: ]\*$", "", pattern)
-    expression = ".*".join(map(re.escape, stem.split("*")))
+    expression = _wildcards(re.sub(QUOTED, r"\1\2\3", stem))
     arguments = "" if stem == pattern else "(?: .*)?"
-    return re.fullmatch(expression + arguments, " ".join(command.split())) is not None
+    return re.fullmatch(expression + arguments, " ".join(words), re.DOTALL) is not None
+
+
+def _wildcards(pattern: str) -> str:
+    return ".*".join(map(re.escape, pattern.split("*")))
 
 
 def _path_fits(pattern: str, path: str) -> bool:

@@ -86,7 +86,7 @@ def _outcome(text: str) -> Json:
 
 def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
     if name == "PromptTransformed":
-        return [_restored(raw["transformedPrompt"], paragraphs(verdict.context))]
+        return [_restored(raw, paragraphs(verdict.context))]
     context, messages = verdict.context + verdict.briefing, verdict.messages
     answer: Json = {}
     if name == "PreToolUse":
@@ -105,12 +105,14 @@ def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
     return [*progress, {**answer, **present(additionalContext=paragraphs(context))}]
 
 
-def _restored(prompt: str, context: str) -> Json:
+def _restored(raw: Json, context: str) -> Json:
     """Of all plugins' prompt hooks, Copilot keeps only the last one's context."""
-    if context in prompt:
+    if context in raw["transformedPrompt"]:
         return {}
+    from skillpress_runtime.session_start import with_additions
+
     reminder = f"<system_reminder>\n{context}\n</system_reminder>"
-    return {"modifiedTransformedPrompt": f"{prompt}\n\n{reminder}"}
+    return {"modifiedTransformedPrompt": with_additions(raw, reminder)}
 
 
 def _permission(verdict: Verdict) -> Json:

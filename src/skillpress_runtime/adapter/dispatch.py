@@ -134,6 +134,8 @@ class Dispatch:
                 if (reading := next((one for one in readings if wants(hook, one)), None))
             ]
             verdict = self._run(jobs)
+            if any(verdict.updated_input == reading.get("tool_input") for reading in readings):
+                verdict.updated_input = None  # It must not outvote another file's real change.
             if number and name == "PreToolUse" and time.monotonic() >= self.deadline:
                 verdict.decide("block", "A hook had no time for so many files. Split the patch.")
             joint.add(verdict)
@@ -149,18 +151,25 @@ class Dispatch:
             processes.in_background(lambda: self._run_unattended(later))
         awaited = [job for job in jobs if not job[0].get("async")]
         verdict = Verdict()
-        for (hook, _), result in zip(awaited, processes.run_all(awaited, self.deadline)):
+        results = processes.run_all(awaited, self.deadline, self._hear_later)
+        for (hook, _), result in zip(awaited, results):
             _log(hook["event"], result)
             verdict.add(Verdict.of(hook, result, self.table["plugin"]))
         return verdict
 
     def _run_unattended(self, jobs: list[tuple[Json, Json]]) -> None:
-        """Such a hook decides nothing. What it tells the model arrives with a later event."""
-        for (hook, _), result in zip(jobs, processes.run_all(jobs, float("inf"))):
-            if result.status != 2:
-                self.notes.hold(Verdict.of(hook, result, self.table["plugin"]).context)
-            elif "rewake" in hook:
-                self.notes.hold([f"{hook['rewake']}\n{result.stderr or result.stdout}".strip()])
+        for (hook, _), result in zip(jobs, processes.run_all(jobs, float("inf"), self._hear_later)):
+            self._hear_later(hook, result)
+
+    def _hear_later(self, hook: Json, result: processes.Result) -> None:
+        """A hook in the background decides nothing. What it tells the model waits for a carrier."""
+        if processes.seconds_asked(result.stdout):
+            rest = result.stdout.partition("\n")[2]
+            result.stdout = next((line for line in rest.split("\n") if line[:2] == '{"'), rest)
+        if result.status != 2:
+            self.notes.hold(Verdict.of(hook, result, self.table["plugin"]).context)
+        elif "rewake" in hook:
+            self.notes.hold([f"{hook['rewake']}\n{result.stderr or result.stdout}".strip()])
 
 
 def _log(event: str, result: processes.Result) -> None:

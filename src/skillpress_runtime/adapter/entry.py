@@ -34,7 +34,16 @@ def main(root: str, event_name: str, original_path: list[str]) -> None:
 
 
 def as_text(lines: list[Json]) -> str:
-    return "".join(f"{light_json.dumps(line)}\n" for line in lines if line)
+    return "".join(f"{_as_json(line)}\n" for line in lines if line)
+
+
+def _as_json(line: Json) -> str:
+    """Without half an emoji, for which Codex and Copilot would ignore the answer, a denial too."""
+    text = light_json.dumps(line)
+    if "\\ud" not in text:
+        return text
+    whole = light_json.dumps(line, ensure_ascii=False).encode(errors="replace").decode()
+    return light_json.dumps(light_json.loads(whole))
 
 
 def _send(text: str) -> None:

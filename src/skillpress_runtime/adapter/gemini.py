@@ -21,6 +21,7 @@ FIELDS = {
     "message": "message",
 }
 SUBAGENT_TOOL = "invoke_agent"
+FILE_TOOLS = ("read_file", "replace", "write_file")
 SHELL_NOTES = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")
 COMPACTION_RECORD = (
     b'"type":"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]}\n'
@@ -66,6 +67,8 @@ def _tool_fields(raw: Json) -> Json:
     fields = {"tool_name": raw["tool_name"]}
     if mcp := raw.get("mcp_context"):
         fields["tool_name"] = f"mcp__{mcp['server_name']}__{mcp['tool_name']}"
+    if raw["tool_name"] in FILE_TOOLS and isinstance(raw["tool_input"].get("file_path"), str):
+        fields["tool_input"] = {**raw["tool_input"], "file_path": _path_meant(raw)}
     is_shell = raw["tool_name"] == "run_shell_command"
     if is_shell and (folder := raw["tool_input"].get("dir_path")):
         fields["cwd"] = os.path.normpath(os.path.join(raw["cwd"], folder))
@@ -79,6 +82,26 @@ def _tool_fields(raw: Json) -> Json:
     if error:
         return {**fields, "hook_event_name": "PostToolUseFailure", "error": error}
     return {**fields, "tool_response": output}
+
+
+def _path_meant(raw: Json) -> str:
+    """Gemini takes the @ off a mention and decodes %20, and only after the hooks have run."""
+    path: str = raw["tool_input"]["file_path"]
+    if path[:1] == "@" and not os.path.exists(os.path.join(raw["cwd"], path.partition("/")[0])):
+        path = path[1:].lstrip("/")
+    if "%" not in path:
+        return path
+    from urllib.parse import unquote
+
+    return unquote(path)
+
+
+def _leaves_file_to_a_search(raw: Json) -> bool:
+    """Gemini would edit whichever file's path ends so, and no hook would have seen that path."""
+    if raw.get("tool_name") != "replace" or not raw["tool_input"].get("old_string"):
+        return False
+    path = _path_meant(raw) if "file_path" in raw["tool_input"] else ""
+    return not (os.path.isabs(path) or os.path.exists(os.path.join(raw["cwd"], path)))
 
 
 def _shell_output(text: str) -> tuple[str, dict[str, str]]:
@@ -130,6 +153,8 @@ def compaction_is_recorded(transcript: str, notes: Notes) -> bool:
 
 
 def write(name: str, verdict: Verdict, raw: Json) -> list[Json]:
+    if name == "PreToolUse" and _leaves_file_to_a_search(raw):
+        verdict.decide("block", "There is no file at that path. Give its absolute path.")
     answer = present(systemMessage=paragraphs(verdict.messages))
     if verdict.halt:
         answer |= {"continue": False, "stopReason": verdict.halt}

@@ -17,9 +17,13 @@ if TYPE_CHECKING:
 
     from skillpress_runtime.core.light_json import Json
 
+    Listener = Callable[[Json, "Result"], None]
+
 VARIABLES = ("CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_PROJECT_DIR")
 CANNOT_START = 127
 MAX_OUTPUT = 1 << 24
+MAX_REQUEST = 1000  # Bytes of output in which a hook may ask for the background.
+ASYNC_SECONDS = 15
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.0001, 0.02
 SIGKILL, SIGPIPE = 9, 13  # Importing `signal` costs milliseconds.
 
@@ -32,6 +36,20 @@ class Result:
 
 
 TIMED_OUT = Result(1, b"", b"it ran out of time")
+SILENCE = Result(0, b"", b"")
+
+
+def seconds_asked(stdout: str) -> float:
+    """For how long a first line of `{"async": true}` sends its hook to the background, or 0."""
+    line = stdout.partition("\n")[0]
+    try:
+        request = light_json.loads(line) if '"async"' in line else None
+    except ValueError:
+        return 0
+    if not (isinstance(request, dict) and request.get("async") is True):
+        return 0
+    limit = request.get("asyncTimeout")
+    return limit / 1000 if isinstance(limit, (int, float)) and limit > 0 else ASYNC_SECONDS
 
 
 class Script(BaseException):
@@ -78,17 +96,25 @@ def stdin_for(event: Json) -> bytes:
     return f"{light_json.dumps(event, ensure_ascii=False)}\n".encode(errors="backslashreplace")
 
 
-def run_all(jobs: list[tuple[Json, Json]], deadline: float) -> list[Result]:
-    """Give each hook its event, and wait for them all."""
+def run_all(jobs: list[tuple[Json, Json]], deadline: float, hear_later: Listener) -> list[Result]:
+    """Give each hook its event. One that leaves for the background reports to `hear_later`."""
     if not hasattr(os, "fork"):
         from skillpress_runtime.adapter.without_fork import run_in_threads
 
-        return run_in_threads(jobs, deadline)
+        return run_in_threads(jobs, deadline, hear_later)
     children: list[Child] = []
     for hook, event in jobs:
         children.append(Child(hook, stdin_for(event), deadline, children))
+    _attend(children, lambda child: not child.has_left)
+    for child in children:
+        if child.has_left:
+            child.finish_unattended(hear_later)
+    return [child.result if child.result and not child.has_left else SILENCE for child in children]
+
+
+def _attend(children: list[Child], is_awaited: Callable[[Child], bool]) -> None:
     pause = LONGEST_PAUSE
-    while running := [child for child in children if child.result is None]:
+    while any(map(is_awaited, running := [child for child in children if child.result is None])):
         outputs = [pipe for child in running for pipe in child.outputs]
         inputs = [child.stdin for child in running if child.unsent]
         # A hook's end shows in no pipe if it closed them early or left them to a daemon.
@@ -96,7 +122,6 @@ def run_all(jobs: list[tuple[Json, Json]], deadline: float) -> list[Result]:
         pause = SHORTEST_PAUSE if readable else min(2 * pause, LONGEST_PAUSE)
         for child in running:
             child.advance(readable, writable)
-    return [child.result for child in children if child.result]
 
 
 def in_background(work: Callable[[], None]) -> None:
@@ -115,7 +140,10 @@ def in_background(work: Callable[[], None]) -> None:
 class Child:
     def __init__(self, hook: Json, event: bytes, deadline: float, siblings: list[Child]) -> None:
         self.result: Result | None = None
+        self.has_left = False
+        """Whether it has asked to go on in the background."""
         self.unsent = memoryview(event)
+        self._hook = hook
         self._deadline = min(deadline, time.monotonic() + hook["timeout"])
         (stdin, self.stdin), (from_stdout, stdout), (from_stderr, stderr) = (
             os.pipe() for _ in range(3)
@@ -141,14 +169,30 @@ class Child:
         ready = [pipe for pipe in self.outputs if pipe in readable]
         for pipe in ready:
             self._receive(pipe)
-        if not (ready and self.outputs):
-            ended, status = os.waitpid(self._pid, os.WNOHANG)
-            if ended:
-                self._drain()
-                self._end(Result(os.waitstatus_to_exitcode(status), self._stdout, self._stderr))
+        if not (ready and self.outputs) and (status := self._status()) is not None:
+            self._drain()
+            self._end(Result(status, self._stdout, self._stderr))
         if self.result is None and time.monotonic() >= self._deadline:
             self._kill()
-            self._end(TIMED_OUT)
+            self._end(Result(1, self._stdout, b"") if self.has_left else TIMED_OUT)
+
+    def finish_unattended(self, hear_later: Listener) -> None:
+        def finish() -> None:
+            _attend([self], lambda _: True)
+            hear_later(self._hook, self.result or SILENCE)
+
+        if self.result:
+            finish()
+        else:
+            in_background(finish)
+            self._close_pipes()
+
+    def _status(self) -> int | None:
+        try:
+            ended, status = os.waitpid(self._pid, os.WNOHANG)
+        except ChildProcessError:  # In the background we are no longer its parent.
+            return None if self.outputs and _signal_reaches(self._pid, 0) else 0
+        return os.waitstatus_to_exitcode(status) if ended else None
 
     def _send(self) -> None:
         try:
@@ -160,10 +204,18 @@ class Child:
 
     def _receive(self, pipe: int) -> None:
         if data := os.read(pipe, 1 << 20):
-            self.outputs[pipe] += data[: MAX_OUTPUT - len(self.outputs[pipe])]
+            output = self.outputs[pipe]
+            is_beginning = output is self._stdout and len(output) < MAX_REQUEST
+            output += data[: MAX_OUTPUT - len(output)]
+            if is_beginning and not (self.has_left or "async" in self._hook):
+                self._heed(output[:MAX_REQUEST].decode(errors="replace"))
         else:
             os.close(pipe)
             del self.outputs[pipe]
+
+    def _heed(self, stdout: str) -> None:
+        if seconds := seconds_asked(stdout):
+            self.has_left, self._deadline = True, time.monotonic() + seconds
 
     def _drain(self) -> None:
         """What the hook wrote just before it ended fits in the pipe, and so in one read."""
@@ -171,10 +223,8 @@ class Child:
             self._receive(pipe)
 
     def _kill(self) -> None:
-        try:
-            os.killpg(self._pid, SIGKILL)
-        except OSError:
-            os.kill(self._pid, SIGKILL)  # It has not got as far as having a group.
+        if not _signal_reaches(-self._pid, SIGKILL):
+            _signal_reaches(self._pid, SIGKILL)  # It has not got as far as having a group.
 
     def _end(self, result: Result) -> None:
         self.result = result
@@ -183,6 +233,14 @@ class Child:
     def _close_pipes(self) -> None:
         for pipe in (*self.outputs, *([self.stdin] if self.unsent else [])):
             os.close(pipe)
+
+
+def _signal_reaches(pid: int, signal: int) -> bool:
+    try:
+        os.kill(pid, signal)
+    except OSError:
+        return False
+    return True
 
 
 def _become(hook: Json) -> None:

@@ -27,7 +27,16 @@ def steps(event: Json, table: Json) -> list[list[Json]]:
     given = _renamed(event["tool_input"], facts.get("input", {}))
     if "subagent_type" in given:
         given["subagent_type"] = table["agents"].get(given["subagent_type"], given["subagent_type"])
-    return [[_call(event, one, given) for one in facts["names"]]]
+    variants = [{**given, "url": url} for url in _urls_in_prose(event, facts)] or [given]
+    return [[_call(event, one, variant) for one in facts["names"]] for variant in variants]
+
+
+def _urls_in_prose(event: Json, facts: Json) -> list[str]:
+    """Gemini fetches every address in a prompt, where Claude Code takes one `url`."""
+    given = event["tool_input"]
+    if "WebFetch" not in facts["names"] or "url" in given:
+        return []
+    return [word for word in str(given.get("prompt")).split() if "://" in word]
 
 
 def _mcp_names(name: str, servers: dict[str, str]) -> list[str]:
@@ -75,14 +84,12 @@ def _call(event: Json, name: str, given: Json) -> Json:
 def restore_input(verdict: Verdict, event: Json, table: Json) -> None:
     """Spell a hook's `updatedInput` as the host does, or refuse a call that cannot be changed."""
     wanted, verdict.updated_input = verdict.updated_input or {}, None
-    shown = [reading["tool_input"] for step in steps(event, table) for reading in step]
-    if wanted in shown:
-        return
     facts = table["tools"].get(event["tool_name"], {})
-    if facts.get("patch"):
+    if facts and (facts.get("patch") or _urls_in_prose(event, facts)):
         verdict.refuse_in_favour_of(wanted)
         return
+    shown = steps(event, table)[0][0]["tool_input"]
     host_names = {ours: theirs for theirs, ours in facts.get("input", {}).items()}
-    changed = {key: value for key, value in wanted.items() if shown[0].get(key) != value}
+    changed = {key: value for key, value in wanted.items() if shown.get(key) != value}
     kept = {key: value for key, value in event["tool_input"].items() if facts or key in wanted}
     verdict.updated_input = {**kept, **_renamed(changed, host_names)}

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from skillpress_runtime.core.light_json import Json
 
 STOP_FEEDBACK = "[Feedback from a plugin's stop hook]"
+MAX_TEXT = 250_000  # Copilot ignores an answer of over 10 MiB, a denial too.
 STRENGTH = ("", "allow", "ask", "block")
 STOPS = ("Stop", "SubagentStop")
 BLOCKABLE = ("PreToolUse", "PermissionRequest", "UserPromptSubmit", "PreCompact", *STOPS)
@@ -55,7 +56,7 @@ class Verdict:
         elif failure:
             verdict.failure = failure
             notice = f"A {event} hook of the {plugin} plugin failed: {failure}"
-            if hook.get("onFailure") == "block":
+            if blocks_on_failure(hook):
                 verdict.object_to(event, notice)
             else:
                 verdict.messages.append(notice)
@@ -137,9 +138,14 @@ class Verdict:
         return f"{STOP_FEEDBACK}\n{self.reason()}" if going_on else ""
 
 
+def blocks_on_failure(hook: Json) -> bool:
+    """Never at a stop: a broken hook would keep the agent going, and the agent cannot mend it."""
+    return hook.get("onFailure") == "block" and hook["event"] not in STOPS
+
+
 def paragraphs(texts: list[str]) -> str:
     """Each text once: a hook may say the same of every file in a patch."""
-    return "\n\n".join(dict.fromkeys(texts))
+    return "\n\n".join(dict.fromkeys(texts))[:MAX_TEXT]
 
 
 def present(**fields: object) -> Json:

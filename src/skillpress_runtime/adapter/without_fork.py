@@ -7,16 +7,34 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from skillpress_runtime.adapter.processes import CANNOT_START, TIMED_OUT, Result, argv_of, stdin_for
+from skillpress_runtime.adapter.processes import (
+    CANNOT_START,
+    SILENCE,
+    TIMED_OUT,
+    Result,
+    argv_of,
+    seconds_asked,
+    stdin_for,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from skillpress_runtime.adapter.processes import Listener
     from skillpress_runtime.core.light_json import Json
 
 
-def run_in_threads(jobs: list[tuple[Json, Json]], deadline: float) -> list[Result]:
+def run_in_threads(
+    jobs: list[tuple[Json, Json]], deadline: float, hear_later: Listener
+) -> list[Result]:
+    def run(job: tuple[Json, Json]) -> Result:
+        result = _run(*job, deadline)
+        if not seconds_asked(result.stdout):
+            return result
+        hear_later(job[0], result)
+        return SILENCE
+
     with ThreadPoolExecutor(len(jobs) or 1) as pool:
-        return list(pool.map(lambda job: _run(job[0], job[1], deadline), jobs))
+        return list(pool.map(run, jobs))
 
 
 def _run(hook: Json, event: Json, deadline: float) -> Result:

@@ -88,7 +88,7 @@ def assets(root: Path) -> None:
 
 def main() -> None:
     compileall.compile_dir(REPOSITORY / "src", quiet=1)  # As an installer would.
-    for count, rounds in ((14, 15), (1000, 7), (10_000, 3)):
+    for count, rounds in ((14, 21), (1000, 5), (10_000, 2)):
         with tempfile.TemporaryDirectory() as scratch:
             compare(f"{count:,} skills", sources.skill_set(Path(scratch, "source"), count), rounds)
     with tempfile.TemporaryDirectory() as scratch:

@@ -27,7 +27,7 @@ def test_the_runtime_needs_only_the_standard_library_and_yaml():
 
 def test_the_plugins_share_only_the_core():
     inside = [(m[1], t[1]) for m, t in imports() if m[0] == t[0] == "skillpress_runtime"]
-    assert {target for part, target in inside if part != target} == {"core"}
+    assert {target for part, target in inside if part != target} == {"core", "prompt_additions"}
 
 
 def test_only_the_command_line_knows_click():

@@ -13,8 +13,8 @@ from _json import encode_basestring_ascii as quote
 
 system = __import__("nt" if sys.platform == "win32" else "posix")  # What `os` is made of.
 
+HERE = __file__.removesuffix("session_start.py")
 SKILL_MARK = "<!-- skill -->"
-ADDITIONS_KEPT_SECONDS = 600
 CLAUDE_FIELD = "hookSpecificOutput.additionalContext"
 # A harness that is not listed passes its field's dotted path in place of its name.
 FIELDS = {
@@ -50,10 +50,9 @@ def read_text(path: str) -> str:
 
 
 def read_context() -> str:
-    here = __file__.removesuffix("session_start.py")
     try:
-        skill_path, _, wrapper = read_text(here + "session_start.txt").partition("\n")
-        return wrap(wrapper, read_text(here + "../" + skill_path))
+        skill_path, _, wrapper = read_text(HERE + "session_start.txt").partition("\n")
+        return wrap(wrapper, read_text(HERE + "../" + skill_path))
     except (OSError, UnicodeDecodeError) as error:
         return f"A plugin could not read its bootstrap skill ({error}). Tell the user to reinstall."
 
@@ -89,47 +88,6 @@ def is_due(moment: str, folder: str, event: bytes) -> bool:
     return moment != "compact"
 
 
-def with_additions(event: "dict[str, object]", text: str) -> str:
-    """Copilot's prompt, with `text` and with all that other plugins have added to it so far.
-
-    Each plugin is shown the bare prompt and only the last answer counts, so they share a file.
-    """
-    import os
-    import time
-
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = os.path.join(cache, "skillpress", "prompt-additions-1")
-    name = f"{event['sessionId']} {event.get('timestamp')}".encode().hex()
-    additions = f"\n\n{text}".encode(errors="replace")
-    try:
-        os.makedirs(folder, 0o700, exist_ok=True)
-        with open(os.path.join(folder, name), "a+b") as file:
-            file.write(additions)
-            file.seek(0)
-            additions = file.read()
-        for entry in list(os.scandir(folder)):
-            if time.time() - entry.stat().st_mtime > ADDITIONS_KEPT_SECONDS:
-                os.remove(entry)
-    except OSError:
-        pass  # This plugin's own text still arrives.
-    return f"{event['transformedPrompt']}{additions.decode(errors='replace')}"
-
-
-def extend_prompt(event: bytes, context: str) -> bytes:
-    """Copilot keeps only the last prompt hook's context, so ours joins the prompt after them."""
-    import json
-
-    while True:
-        try:
-            fields = json.loads(event)
-        except ValueError:
-            if not (more := system.read(0, 1 << 20)):
-                return b""
-            event += more
-        else:
-            return answer("modifiedTransformedPrompt", with_additions(fields, context))
-
-
 def harness_from_environment() -> str:
     from os import environ
 
@@ -140,21 +98,28 @@ def harness_from_environment() -> str:
     return "copilot"
 
 
-def main(harness: str = "", moment: str = "", folder: str = "") -> None:
+def respond(harness: str = "", moment: str = "", folder: str = "") -> None:
     event = read_event() if harness else b""
     if moment and not is_due(moment, folder, event):
         return
     harness = harness or harness_from_environment()
     field, context = FIELDS.get(harness, harness), read_context()
-    line = extend_prompt(event, context) if moment == "prompt" else answer(field, context)
+    if moment == "prompt":
+        sys.path.append(HERE)
+        prompts = __import__("prompt_additions")
+        field = "modifiedTransformedPrompt"
+        context = prompts.with_additions(prompts.whole_event(event), context)
     try:
         with open(1, "wb") as stdout:
-            stdout.write(line)
+            stdout.write(answer(field, context))
     except OSError:
         pass  # The host has stopped listening.
 
 
+def main() -> None:
+    respond(*sys.argv[1:4])
+    system._exit(0)  # Tearing the interpreter down would add a tenth to the run.
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:4])
-    # Tearing the interpreter down would add a tenth to the run.
-    system._exit(0)
+    main()

@@ -10,7 +10,6 @@ from skillpress.lower.agents import lower_agent
 from skillpress.lower.bootstrap import lower_bootstrap
 from skillpress.lower.commands import lower_command, skill_as_command
 from skillpress.lower.hook_files import write_hooks_file
-from skillpress.lower.hooks import lower_hooks
 from skillpress.lower.manifests import write_manifest
 from skillpress.lower.servers import lower_servers
 from skillpress.lower.skills import add_skill, document_for, report_guards
@@ -30,7 +29,10 @@ def lower(plugin: Plugin, harness: Harness, templates: Templates, problems: Prob
     _each(bundle, lower_command, plugin.commands)
     _each(bundle, lower_agent, plugin.agents)
     _each(bundle, lower_bootstrap, [plugin.bootstrap] if plugin.bootstrap else [])
-    _each(bundle, lower_hooks, [plugin.hooks])
+    if plugin.hooks:
+        from skillpress.lower.hooks import lower_hooks  # It brings the adapter with it.
+
+        _each(bundle, lower_hooks, [plugin.hooks])
     _each(bundle, _lower_extra, plugin.extras)
     with problems.collecting():
         lower_servers(bundle)

@@ -13,6 +13,10 @@ from skillpress.problems import Place, refuse
 from skillpress_runtime import session_start
 
 HOOK_SECONDS = 10
+_IMPORT = (
+    "import sys; sys.path[:0] = [sys.argv.pop(1).removesuffix('session_start.py')]; "
+    "import session_start; session_start.main()"
+)
 _NOTES = "${CLAUDE_PLUGIN_DATA}"
 _INDEX_MARK = "<!-- index -->"
 # Gemini's own reading: outside backticks, an @ that starts a word starts an import.
@@ -106,9 +110,13 @@ def _carry_by_hook(bundle: Bundle, facts: BootstrapFacts, settings: str, text: s
     bundle.add(f"{folder}/session_start.py", runtime_file("session_start.py"))
     bundle.add(f"{folder}/session_start.txt", text_file(settings))
     bundle.add(f"{folder}/session_start.json", File(payload, len(payload)))
+    if "prompt" in facts.restored_at.values():
+        bundle.add(f"{folder}/prompt_additions.py", runtime_file("prompt_additions.py"))
 
     harness = name if session_start.FIELDS.get(name) == facts.field else facts.field
-    script = ["-I", "-S", f"{PLUGIN_ROOT}/{folder}/session_start.py", harness]
+    # Where it runs most often, it is imported: Python keeps bytecode for a module, not a script.
+    start_by = ["-c", _IMPORT] if facts.lost_at else []
+    script = ["-I", "-S", *start_by, f"{PLUGIN_ROOT}/{folder}/session_start.py", harness]
     start = [*script, "start", _NOTES] if facts.lost_at else script
     line = python_line(bundle, start, lenient=True, fallback="session_start.json")
     register(bundle, facts.event, line, HOOK_SECONDS, facts.matcher)

@@ -128,7 +128,7 @@ def _adapter_files(dialect: str) -> Plan:
     own = [f"adapter/{name}.py" for name in modules if name == dialect or name not in DIALECTS]
     paths = ["__init__.py", "core/__init__.py", "core/light_json.py", *own]
     if dialect == "copilot":
-        paths.append("session_start.py")  # The two add to the same prompt.
+        paths.append("prompt_additions.py")
     return {f"{LIBRARY}/{path}": runtime_file(path) for path in paths}
 
 

@@ -17,7 +17,7 @@ from skillpress.files import File, decode_text, text_file
 from skillpress.model import PLUGIN_ROOT
 
 PYTHON_NAMES = ("python", "python3")
-_OUR_NAMES = re.compile(r"hooks/(?:launcher\.\w+|session_start\.\w+|which_python\.py)")
+_OUR_NAMES = re.compile(r"hooks/(?:launcher|session_start|which_python|prompt_additions)\.\w+")
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
 
 

@@ -109,7 +109,7 @@ def _restored(raw: Json, context: str) -> Json:
     """Of all plugins' prompt hooks, Copilot keeps only the last one's context."""
     if context in raw["transformedPrompt"]:
         return {}
-    from skillpress_runtime.session_start import with_additions
+    from skillpress_runtime.prompt_additions import with_additions
 
     reminder = f"<system_reminder>\n{context}\n</system_reminder>"
     return {"modifiedTransformedPrompt": with_additions(raw, reminder)}

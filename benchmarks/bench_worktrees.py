@@ -89,5 +89,5 @@ def main() -> None:
         home = write_tree(scratch / "home", {".gitconfig": identity})
         with patch.dict(os.environ, HOME=str(home), SKILLPRESS_PYTHON=sys.executable):
             create_and_remove(scratch / "small", plugin, files=50, rounds=15)
-            create_and_remove(scratch / "large", plugin, files=5000, rounds=5)
+            create_and_remove(scratch / "large", plugin, files=5000, rounds=15)
             status_of_fifty(scratch / "fifty", plugin)

@@ -13,6 +13,12 @@ RECORD_FILE = ".skillpress-build.json"
 """In an output folder, the list of the files that skillpress wrote there."""
 
 
+class Versioned(Struct):
+    """A stored record. Its format is read first, so that a newer one gets a clear refusal."""
+
+    format: int
+
+
 class File(Struct, frozen=True, gc=False):
     """Bytes in memory or, where they would be too many, the path that they are copied from."""
 

@@ -1,6 +1,5 @@
 """Prose and scripts: the built-in templates, a project's own, and skills that opt in to Jinja."""
 
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import cached_property
@@ -58,6 +57,8 @@ class Templates:
 
     def _place_of(self, error: Exception, name: str) -> Place:
         """Jinja puts the template's own lines into the traceback."""
+        import traceback
+
         frames = traceback.extract_tb(error.__traceback__)
         ours = [Place(f.filename, f.lineno or 1) for f in frames if f.filename in self._texts]
         return ours[-1] if ours else Place(name if name in self._texts else f"templates/{name}")

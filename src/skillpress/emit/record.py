@@ -5,9 +5,8 @@ import os
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
-from skillpress.files import RECORD_FILE
+from skillpress.files import RECORD_FILE, Versioned
 from skillpress.problems import Place, refuse
 from skillpress_runtime.core.files import write_atomically
 
@@ -16,11 +15,7 @@ Owned = dict[str, list[str]]
 """Paths in the output, by harness."""
 
 
-class _Versioned(Struct):
-    format: int
-
-
-class _Record(_Versioned):
+class _Record(Versioned):
     files: Owned
 
 
@@ -28,7 +23,7 @@ def read_record(output: Path) -> Owned:
     path = output / RECORD_FILE
     try:
         content = json.loads(os.fsdecode(path.read_bytes()))
-        if msgspec.convert(content, _Versioned).format > FORMAT:
+        if msgspec.convert(content, Versioned).format > FORMAT:
             cause = "A newer skillpress built this output."
             raise refuse("bad-record", Place(str(path)), cause, "Upgrade skillpress.")
         return msgspec.convert(content, _Record).files

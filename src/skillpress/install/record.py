@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from skillpress.files import is_bundle_path
+from skillpress.files import Versioned, is_bundle_path
 from skillpress.problems import BadInputError, Place, refuse
 from skillpress_runtime.core.errors import Refusal
 from skillpress_runtime.core.files import write_atomically
@@ -52,11 +52,7 @@ class Installed(Struct, omit_defaults=True):
         return (self.marketplace, self.plugin, self.harness)
 
 
-class _Versioned(Struct):
-    format: int
-
-
-class Record(_Versioned, omit_defaults=True):
+class Record(Versioned, omit_defaults=True):
     installed: list[Installed] = []
     made_paths: set[str] = set()
     """Folders and shared files that were not there before, and go once they are empty."""
@@ -105,7 +101,7 @@ class Site:
         place = self.place(INSTALL_RECORD)
         try:
             content = self._file.read_text("utf-8-sig")
-            if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
+            if msgspec.json.decode(content, type=Versioned).format > FORMAT:
                 cause = "A newer skillpress installed here."
                 raise refuse("bad-record", place, cause, "Upgrade skillpress.")
             self.record = msgspec.json.decode(content, type=Record)

@@ -1,5 +1,6 @@
 """The built-in harnesses, and those that a project adds or changes in its own harnesses/."""
 
+import os
 import re
 from pathlib import Path
 
@@ -18,11 +19,16 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]*")
 def load_harnesses(source: Path, problems: Problems) -> dict[str, Harness]:
     harnesses: dict[str, Harness] = {}
     for root in dict.fromkeys([DATA, source.resolve()]):
-        for path in sorted(root.glob("harnesses/*.y*ml")):
-            file, name = f"harnesses/{path.name}", path.stem
+        listing = os.listdir(root / "harnesses") if (root / "harnesses").is_dir() else []
+        for entry in sorted(entry for entry in listing if entry.endswith((".yaml", ".yml"))):
+            file, name = f"harnesses/{entry}", entry.rpartition(".")[0]
             with problems.collecting():
                 text = read_text(root, file)
-                if name not in harnesses and not re.search(r"(?m)^\W*manifest\W", text):
+                if (
+                    root != DATA
+                    and name not in harnesses
+                    and not re.search(r"(?m)^\W*manifest\W", text)
+                ):
                     continue  # A plugin may have test harnesses of its own there.
                 node = parse_settings(file, text)
                 harness = decode(node, Harness, problems, base=harnesses.get(name))

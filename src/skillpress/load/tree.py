@@ -9,6 +9,7 @@ from skillpress.files import RECORD_FILE, File, decode_text, folders_above, join
 from skillpress.load.ignored import ignored_by_git
 from skillpress.load.secrets import has_secret_name, holds_secret
 from skillpress.problems import BadInputError, Place, Problems, refuse
+from skillpress_runtime.core.files import is_inside
 
 MAX_TEXT_BYTES = 4 << 20
 MAX_FILE_BYTES = 2 << 30
@@ -33,11 +34,13 @@ def take_all(path: str, is_folder: bool) -> None:
 
 def read_text(root: Path, path: str) -> str:
     """A file that is parsed, not just copied."""
-    if not Path(os.path.realpath(root / path)).is_relative_to(root):
+    real = os.path.realpath(os.path.join(root, path))
+    if not is_inside(real, str(root)):
         raise _leaves_source(path)
     try:
-        with open(root / path, "rb") as file:
-            return text_of(path, file.read(MAX_TEXT_BYTES + 1))
+        with open(real, "rb") as file:
+            size = min(os.fstat(file.fileno()).st_size, MAX_TEXT_BYTES)
+            return text_of(path, file.read(size + 1))
     except OSError as error:
         raise _unreadable(path, error) from None
 

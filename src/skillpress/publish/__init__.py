@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from skillpress.bundle import Bundle
-from skillpress.files import Plan, folders_above, join, text_file
+from skillpress.files import Plan, Versioned, folders_above, join, text_file
 from skillpress.lower import GITATTRIBUTES
 from skillpress.model import Plugin
 from skillpress.pipeline import Build
@@ -24,11 +24,7 @@ FORMAT = 1
 UNKNOWN_URL = "URL"
 
 
-class _Versioned(Struct):
-    format: int
-
-
-class Ledger(_Versioned):
+class Ledger(Versioned):
     """Marks a branch as ours, and remembers what each version held."""
 
     marketplace: str
@@ -118,7 +114,7 @@ class Publication:
             raise Refusal(f"`{name}` exists, and skillpress did not publish it. {elsewhere}")
         content = repository.read(listing[LEDGER_FILE])
         try:
-            if msgspec.json.decode(content, type=_Versioned).format > FORMAT:
+            if msgspec.json.decode(content, type=Versioned).format > FORMAT:
                 raise Refusal(f"A newer skillpress published `{name}`. Upgrade skillpress.")
             ledger = msgspec.json.decode(content, type=Ledger)
         except (msgspec.DecodeError, UnicodeError) as error:

@@ -73,6 +73,14 @@ def compare(title: str, source: Path, rounds: int, with_pluxx: bool = True) -> N
     print(f"  skillpress's peak memory: {contenders['skillpress']()} MB")
 
 
+def scaling(root: Path) -> None:
+    """Alone and back to back: while the others take a minute, a system may drop its file cache."""
+    for count in (1000, 10_000):
+        source = sources.skill_set(root / str(count), count)
+        build = {"skillpress": lambda source=source: run([SKILLPRESS, "build"], source)}
+        report(f"{count:,} skills, nothing changed, in a row", race(build, rounds=3))
+
+
 def assets(root: Path) -> None:
     """Memory must not grow with the assets: one of 500 MB, and 5,000 of 100 kB."""
     sources.skill_set(root, 14)
@@ -95,5 +103,6 @@ def main() -> None:
         # pluxx builds one plugin at a time, from a format of its own.
         plugins = sources.marketplace(Path(scratch, "source"), 100)
         compare("100 mixed plugins", plugins, rounds=7, with_pluxx=False)
-    with tempfile.TemporaryDirectory() as scratch:
-        assets(Path(scratch, "source"))
+    for measure in (scaling, assets):
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(Path(scratch, "source"))

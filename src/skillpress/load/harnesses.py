@@ -24,11 +24,7 @@ def load_harnesses(source: Path, problems: Problems) -> dict[str, Harness]:
             file, name = f"harnesses/{entry}", entry.rpartition(".")[0]
             with problems.collecting():
                 text = read_text(root, file)
-                if (
-                    root != DATA
-                    and name not in harnesses
-                    and not re.search(r"(?m)^\W*manifest\W", text)
-                ):
+                if name not in harnesses and "manifest" not in text:
                     continue  # A plugin may have test harnesses of its own there.
                 node = parse_settings(file, text)
                 harness = decode(node, Harness, problems, base=harnesses.get(name))

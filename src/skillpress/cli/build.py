@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from skillpress.cli import options
 from skillpress.cli.output import counted, print_json, print_problems, reporting
@@ -55,8 +56,7 @@ def command(
         )
     is_stale = check and bool(diff.paths)
     if as_json:
-        changes = {"missing": diff.missing, "changed": diff.changed, "surplus": diff.surplus}
-        print_json({"ok": not is_stale, **changes, **build_json(build, output)})
+        print_json({"ok": not is_stale, **asdict(diff), **build_json(build, output)})
     else:
         print_problems(build.problems, source)
         if check:
@@ -76,7 +76,7 @@ def describe(diff: Diff, output: Path) -> str:
 
 
 def _print_staleness(diff: Diff, output: Path) -> None:
-    kinds = {"missing": diff.missing, "changed": diff.changed, "surplus": diff.surplus}
+    kinds = asdict(diff)
     lines = [f"{kind}: {output / path}" for kind, paths in kinds.items() for path in sorted(paths)]
     verdict = "is stale. Run the same command without --check." if lines else "is up to date."
     click.echo("\n".join([*lines, f"{output} {verdict}"]))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from skillpress.cli.build import describe
 from skillpress.cli.output import print_problems, problem_json
@@ -57,9 +58,8 @@ class _Speaker:
             return
         milliseconds = round((time.perf_counter() - started) * 1000)
         if self.as_json:
-            paths = {"missing": diff.missing, "changed": diff.changed, "surplus": diff.surplus}
             facts = {"problems": list(map(problem_json, problems)), "milliseconds": milliseconds}
-            click.echo(json.dumps({"ok": build is not None, **paths, **facts}))
+            click.echo(json.dumps({"ok": build is not None, **asdict(diff), **facts}))
             return
         news = [p for p in problems if p.severity == "error" or p not in (earlier or ())]
         print_problems(news, self.source)
